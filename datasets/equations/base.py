@@ -1,0 +1,31 @@
+"""What the stepper needs to know about an equation."""
+
+from abc import ABC, abstractmethod
+
+from torch import Tensor
+
+from bench.datasets.grid import SpectralGrid, Spectrum
+
+
+class Equation(ABC):
+    """u_t = L u, where L is diagonal in Fourier space. The stepper solves this exactly."""
+
+    @abstractmethod
+    def linear(self, grid: SpectralGrid) -> Tensor:
+        """Return the Fourier symbol of L."""
+
+    def to_state(self, initial: Spectrum) -> Spectrum:
+        """Return the variables that are stepped, where they differ from the observed field."""
+        return initial
+
+    def observe(self, state: Spectrum) -> Spectrum:
+        """Return the observed field; the inverse of `to_state`."""
+        return state
+
+
+class NonlinearEquation(Equation):
+    """u_t = L u + N(u)."""
+
+    @abstractmethod
+    def nonlinear(self, state: Spectrum, grid: SpectralGrid) -> Spectrum:
+        """Return the spectrum of N(u)."""
