@@ -1,0 +1,69 @@
+"""m-PhOeNIX: blocks of wavelet experts, chosen channel by channel by gates that know the task."""
+
+from typing import Annotated
+
+from pydantic import Field
+from torch import nn
+
+from bench.models.layers.gate import Gate, Labels
+from bench.models.layers.mish import Mish
+from bench.models.layers.pointwise import Frames, Lifting, Projection
+from bench.models.layers.wavelet_block import Mixing, WaveletBlock
+from bench.models.layers.wavelets import Padding
+from bench.models.problem import Problem
+from bench.models.sizes import Depth, Gain, Level, Width
+
+
+class MPhoenix(nn.Module):
+    """The defaults are the paper's 1D architecture. Expert k uses the wavelet db(k)."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        width: Width = 64,
+        blocks: Depth = 4,
+        experts: Annotated[int, Field(ge=1, le=38)] = 10,
+        level: Level | None = None,
+        gate_layers: Annotated[tuple[Width, ...], Field(min_length=1)] = (256, 128, 64, 32),
+        projection_width: Width = 128,
+        coordinates: bool = True,
+        padding: Padding = "symmetric",
+        mixing: Mixing = "coefficient",
+        channel_embedding: bool = False,
+        expert_gain: Gain = 0,
+    ) -> None:
+        super().__init__()
+        (points,) = problem.grid
+        self.activation = Mish()
+        self.lifting = Lifting(problem, width, coordinates=coordinates)
+        self.blocks = nn.ModuleList(
+            WaveletBlock(
+                [f"db{order + 1}" for order in range(experts)],
+                points=points,
+                width=width,
+                level=level,
+                padding=padding,
+                mixing=mixing,
+                gain=expert_gain,
+            )
+            for _ in range(blocks)
+        )
+        self.gates = nn.ModuleList(
+            Gate(
+                points=points,
+                width=width,
+                experts=experts,
+                tasks=problem.tasks,
+                layers=gate_layers,
+                channel_embedding=channel_embedding,
+            )
+            for _ in range(blocks)
+        )
+        self.projection = Projection(problem, width, projection_width, Mish())
+
+    def forward(self, history: Frames, task: Labels) -> Frames:
+        field = self.lifting(history)
+        for block, gate in zip(self.blocks, self.gates, strict=True):
+            field = self.activation(block(field, gate(field, task)))
+        frames: Frames = self.projection(field)
+        return frames
