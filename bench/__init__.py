@@ -1,0 +1,43 @@
+"""operator-bench: fair, reproducible comparisons of neural operators.
+
+Each name is imported on first use, so that `import bench` does not load torch.
+"""
+
+import importlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bench.errors import BadInput as BadInput
+    from bench.loading import load_dataset as load_dataset
+    from bench.loading import load_model as load_model
+    from bench.models.problem import Problem as Problem
+    from bench.results import Results as Results
+    from bench.results import load_results as load_results
+    from bench.runner import run as run
+
+_HOMES = {
+    "BadInput": "errors",
+    "Problem": "models.problem",
+    "Results": "results",
+    "load_dataset": "loading",
+    "load_model": "loading",
+    "load_results": "results",
+    "run": "runner",
+}
+
+if not all((Path(__file__).parent / link).is_dir() for link in ("models", "datasets")):
+    raise ImportError(
+        "bench/models and bench/datasets are missing: this copy comes from a clone without "
+        "symbolic links. Clone again with `git clone -c core.symlinks=true` and reinstall."
+    )
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bench' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"bench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,55 @@
+"""The command line. A command imports what it needs only when it runs, so that help is quick."""
+
+import argparse
+import errno
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from bench.cli import listing, report, run, timing
+from bench.errors import BadInput, unknown
+
+COMMANDS = {"run": run, "list": listing, "time": timing, "report": report}
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(message)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Return 0 when done, 1 if a job or check failed, and 2 for bad input."""
+    try:
+        options = _parse(list(sys.argv[1:] if arguments is None else arguments))
+        status: int = COMMANDS[options.command].execute(options)
+        return status
+    except BadInput as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2 if error.filename and error.errno != errno.ENOSPC else 1
+    except KeyboardInterrupt:
+        print("Stopped. Finished jobs are kept: repeat the command to go on.", file=sys.stderr)
+        return 130
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = Parser(prog="python -m bench", description="Compare neural operators on shared data.")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        summary = command.__doc__
+        command.add_arguments(subparsers.add_parser(name, help=summary, description=summary))
+    name, *rest = arguments or ["--help"]
+    if name in COMMANDS:
+        known = [*re.findall(r"--[\w-]+", subparsers.choices[name].format_usage()), "--help"]
+        for option in (word.partition("=")[0] for word in rest if word.startswith("--")):
+            if option not in [*known, "--"]:
+                raise unknown("option", option, known)
+    elif not name.startswith("-"):
+        raise unknown("command", name, COMMANDS)
+    return parser.parse_args([name, *rest])

@@ -1,0 +1,44 @@
+"""Options that several commands share."""
+
+import tomllib
+from argparse import ArgumentParser
+from typing import Any
+
+from bench.choices import PROFILES
+from bench.errors import BadInput
+
+
+def add_model_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--profile", default="quick", metavar="NAME", help=f"{', '.join(PROFILES)} (default: quick)"
+    )
+    for kind in ("models", "tasks"):
+        parser.add_argument(
+            f"--{kind}", type=names, action="extend", metavar="A,B", help="default: the suite's"
+        )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a setting, such as training.epochs=10 or models.fno.width=64; repeatable",
+    )
+    parser.add_argument("--device", default="auto", help="cpu or cuda (default: cuda if present)")
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def overrides(assignments: list[str]) -> dict[str, Any]:
+    """A value is read as TOML. What is not TOML, such as a bare word, is text."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, value = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise BadInput(f"--set takes KEY=VALUE, such as training.epochs=10, not {assignment!r}")
+        try:
+            settings[key] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[key] = value
+    return settings

@@ -1,0 +1,55 @@
+"""Time the training step and the forecast of models, as a run's jobs would run them."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict, replace
+from typing import Any
+
+from bench.cli.options import add_model_options, overrides
+
+SECONDS_PER_TIMING = 1.5
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_model_options(parser)
+    parser.add_argument("--suite", default="sequential_1d", help="whose settings to use")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def execute(options: Namespace) -> int:
+    from bench.execution.resources import choose_workers
+    from bench.execution.worker import Worker
+    from bench.plan.planner import make_plan
+    from bench.request import Request
+    from bench.timing import time_model
+
+    request = Request(
+        suite=options.suite,
+        profile=options.profile,
+        models=options.models,
+        methods="scratch",
+        overrides=overrides(options.set),
+    )
+    tasks = options.tasks or request.resolve().tasks[:1]
+    plans = [make_plan(replace(request, tasks=[task]).resolve(), options.device) for task in tasks]
+    rows = []
+    with Worker() as worker:
+        for plan in plans:
+            choose_workers(plan, 1)
+            for job in plan.jobs.values():
+                named = job.model.name in (options.models or ())
+                if job.kind == "train" and (named or not plan.models[job.model.name].yardstick):
+                    timing = asdict(worker.submit(time_model, job, SECONDS_PER_TIMING).result())
+                    where = plan.environment.model_dump(include={"device", "hardware"})
+                    rows.append(timing | {"profile": options.profile} | where)
+    print(json.dumps(rows, indent=1) if options.json else _table(rows))
+    return 0
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    from tabulate import tabulate
+
+    headings = ["model", "task", "parameters", "batch", "frames", "step (s)", "inference (s)"]
+    cells = [list(row.values())[: len(headings)] for row in rows]
+    table = tabulate(cells, headings, floatfmt=".3g", intfmt=",", missingval="n/a")
+    return f"{table}\n\nOne model call, {rows[0]['profile']} profile, on {rows[0]['hardware']}."

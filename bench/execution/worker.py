@@ -1,0 +1,93 @@
+"""A process that runs one call at a time on one thread. If it dies, no other is affected."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from typing import Any, Self, TypeVar
+
+from loky import ProcessPoolExecutor
+
+from bench.store.files import cache_folder
+
+Result = TypeVar("Result")
+
+ENVIRONMENT = {
+    # One thread makes results independent of how many jobs run at once, and is faster than
+    # letting jobs compete for cores.
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # Otherwise glibc returns each large tensor to the system and faults it in again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**30),
+    "MALLOC_TRIM_THRESHOLD_": str(2**31),
+}
+REPORT_SECONDS = 0.2
+
+_parent: Connection
+_last_report = 0.0
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._inbox, self._far_end = Pipe()
+        self._steps = 0
+        self._pool = ProcessPoolExecutor(
+            max_workers=1,
+            initializer=_start,
+            initargs=(self._far_end,),
+            env=ENVIRONMENT | {"BENCH_CACHE": str(cache_folder())},
+        )
+
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        self.steps_done()
+        self._steps = 0
+        future: Future[Result] = self._pool.submit(function, *arguments)
+        return future
+
+    def steps_done(self) -> int:
+        """Return what the running call last passed to `report_progress`."""
+        while self._inbox.poll():
+            self._steps = self._inbox.recv()
+        return self._steps
+
+    def close(self) -> None:
+        self._pool.shutdown(kill_workers=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def report_progress(steps: int) -> None:
+    global _last_report
+    if time.monotonic() - _last_report > REPORT_SECONDS:
+        _last_report = time.monotonic()
+        _parent.send(steps)
+
+
+def _start(parent: Connection) -> None:
+    import torch
+
+    global _parent
+    _parent = parent
+    # Ctrl-C reaches the whole process group; the parent decides what stops.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    # Convolutions on CUDA default to a 10-bit mantissa, coarser than the errors measured here.
+    torch.backends.cudnn.allow_tf32 = False
+
+
+def _exit_with_parent() -> None:
+    with suppress(EOFError, OSError):
+        _parent.recv()
+    os._exit(1)

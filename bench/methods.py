@@ -1,0 +1,87 @@
+"""Ways to learn tasks one after another. A method is data: which parts train, and which are kept.
+
+A model names its parts by its attributes `lifting`, `projection` and `gates`; the rest is its
+core. The statistics that normalise the data are one more part, the scaling.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Part = Literal["core", "gates", "lifting", "projection", "scaling"]
+Parts = tuple[Part, ...]
+
+ADAPTERS: Parts = ("lifting", "projection")
+WEIGHTS: Parts = ("core", "gates", *ADAPTERS)
+EVERYTHING: Parts = (*WEIGHTS, "scaling")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """What one training changes."""
+
+    trains: Parts = WEIGHTS
+    stores: Parts = ()
+    """Each task gets its own copy of these parts, and shares the others."""
+    fresh: bool = False
+    """The copies start from random weights, not from the last pretraining task's."""
+    replays: bool = False
+
+    @property
+    def changes_shared_parts(self) -> bool:
+        return not set(self.trains) <= set(self.stores)
+
+
+@dataclass(frozen=True)
+class Method:
+    description: str
+    pretraining: Step
+    new_task: Step | None
+    """None if all tasks are learned at once."""
+    needs: Parts = ()
+
+
+def _own(*parts: Part, fresh: bool = False) -> Step:
+    return Step(trains=parts, stores=(*parts, "scaling"), fresh=fresh)
+
+
+METHODS = {
+    "gates": Method(
+        "Train and store the gates for each new task", Step(), _own("gates"), needs=("gates",)
+    ),
+    "adapters": Method(
+        "Train and store a lifting and projection for each task, around a pretrained core",
+        Step(stores=(*ADAPTERS, "scaling")),
+        _own(*ADAPTERS),
+        needs=ADAPTERS,
+    ),
+    "gates+adapters": Method(
+        "Train and store the gates, lifting and projection for each new task",
+        Step(),
+        _own("gates", *ADAPTERS),
+        needs=("gates", *ADAPTERS),
+    ),
+    "finetune": Method("Go on training the whole model on each new task", Step(), Step()),
+    "replay": Method(
+        "Fine-tune, mixing in a few stored samples of earlier tasks", Step(), Step(replays=True)
+    ),
+    "scratch": Method(
+        "Train a separate model for each task",
+        _own(*WEIGHTS, fresh=True),
+        _own(*WEIGHTS, fresh=True),
+    ),
+    "joint": Method("Upper bound: train one model on all tasks at once", Step(), None),
+    "random_core": Method(
+        "Control: adapters around a core that is never trained",
+        _own(*ADAPTERS, fresh=True),
+        _own(*ADAPTERS, fresh=True),
+        needs=ADAPTERS,
+    ),
+}
+
+
+def part_of(name: str) -> Part:
+    """Return the part to which a predictor's tensor belongs, given its dotted name."""
+    path = name.removeprefix("model.").split(".")
+    if not name.startswith("model."):
+        return "scaling"
+    return next((part for part in WEIGHTS if part == path[0]), "core")

@@ -1,0 +1,93 @@
+"""What one model is given to learn and to predict, described as the parts of its jobs."""
+
+from bench.architecture import architecture_schema, examine
+from bench.models.problem import Problem
+from bench.plan.jobs import DataSpec, Lesson, ModelSpec, Optimisation, Task
+from bench.plan.plan import ModelFacts
+from bench.registry import DATASETS, MODELS
+from bench.settings import Recipe, Settings
+
+
+class Curriculum:
+    """A run's settings as they apply to one model."""
+
+    def __init__(self, settings: Settings, model: str) -> None:
+        self.settings = settings
+        self.training = settings.models[model].training
+        self.model = ModelSpec(
+            name=model,
+            architecture=settings.models[model].architecture,
+            predicts_change=MODELS[model].predicts_change and self.training.predict_change,
+            code=MODELS[model].fingerprint(),
+        )
+        # What the model's class reveals decides the shapes, which decide its parameter counts.
+        first = settings.tasks[0]
+        outline = examine(model, self._problem(first, frames=1, labels=1), self.model.architecture)
+        frames = settings.data.output_frames
+        if outline.trained_by_gradient:
+            frames = min(frames, self.training.frames_per_call)
+        labels = len(settings.tasks) if outline.takes_label else 1
+        self.tasks = {
+            name: Task(name=name, label=index % labels, problem=self._problem(name, frames, labels))
+            for index, name in enumerate(settings.tasks)
+        }
+        self.anatomy = examine(model, self.tasks[first].problem, self.model.architecture)
+
+    def facts(self) -> ModelFacts:
+        fields = architecture_schema(self.model.name).model_fields
+        defaults = {name: field.default for name, field in fields.items()}
+        return ModelFacts(
+            yardstick=MODELS[self.model.name].yardstick,
+            takes_label=self.anatomy.takes_label,
+            predicts_change=self.model.predicts_change,
+            frames_per_call=self.tasks[self.settings.tasks[0]].problem.output_frames,
+            changed_settings={
+                name: value
+                for name, value in self.model.architecture.items()
+                if (tuple(value) if isinstance(value, list) else value) != defaults[name]
+            },
+            parts=self.anatomy.parameters,
+        )
+
+    def held_out(self, task: str) -> tuple[DataSpec, DataSpec]:
+        data = self.settings.data
+        validation = DataSpec.of(task, "validation", data.validation_samples, data)
+        return validation, DataSpec.of(task, "test", data.test_samples, data)
+
+    def lesson(self, task: str, *, remembered: bool = False) -> Lesson:
+        data, training = self.settings.data, self.training
+        new = task in self.settings.new_tasks
+        samples = self.settings.samples_of(task)
+        epochs = training.new_task_epochs if new else training.epochs
+        if remembered:
+            samples = min(samples, training.replay_samples)
+        return Lesson(
+            task=self.tasks[task],
+            train=DataSpec.of(task, "train", samples, data),
+            validation=self.held_out(task)[0],
+            epochs=epochs if self.anatomy.trained_by_gradient else 1,
+        )
+
+    def optimisation(self, *, tasks: int, adapting: bool) -> Optimisation | None:
+        if not self.anatomy.trained_by_gradient:
+            return None
+        training = self.training
+        if adapting:
+            rate, halve_every = training.adaptation_learning_rate, training.halve_every_adaptation
+        else:
+            rate = training.learning_rate
+            halve_every = training.halve_every_joint if tasks > 1 else training.halve_every_single
+        return Optimisation(
+            **training.model_dump(include=set(Recipe.model_fields)),
+            learning_rate=rate,
+            halve_every=halve_every if training.schedule == "halving" else None,
+        )
+
+    def _problem(self, task: str, frames: int, labels: int) -> Problem:
+        source = DATASETS[task].load()()
+        return Problem(
+            grid=(self.settings.data.points,) * source.dims,
+            input_frames=self.settings.data.input_frames,
+            output_frames=frames,
+            tasks=labels,
+        )

@@ -1,0 +1,1 @@
+"""Tables and figures. Each is a function of stored results; nothing here imports torch."""

@@ -1,0 +1,44 @@
+"""Continual-learning scores, each a function of one matrix of errors E[stage, task].
+
+A missing cell makes a score missing: it is never skipped or taken for zero.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+Stages = Mapping[str, int]
+"""The stage at which each task is learned."""
+
+
+def final_error(errors: pd.DataFrame) -> float:
+    return float(errors.to_numpy()[-1].mean())
+
+
+def forgetting(errors: pd.DataFrame, learned: Stages) -> float:
+    """Return the mean rise from a task's lowest error since it was learned to its final one."""
+    return _mean([history[-1] - history.min() for history in _histories(errors, learned)])
+
+
+def backward_transfer(errors: pd.DataFrame, learned: Stages) -> float:
+    """Return the mean fall in a task's error between learning it and the end."""
+    return _mean([history[0] - history[-1] for history in _histories(errors, learned)])
+
+
+def forward_transfer(errors: pd.DataFrame, scratch: pd.DataFrame, learned: Stages) -> float:
+    """Return the mean lead over training from scratch, on each new task just after learning it."""
+    if len(errors) == 1:
+        return float("nan")
+    leads = scratch - errors
+    return _mean([leads[task][stage] for task, stage in learned.items() if stage > 0])
+
+
+def _histories(errors: pd.DataFrame, learned: Stages) -> list[np.ndarray]:
+    """The errors since it was learned, of each task that a later stage could have changed."""
+    histories = [errors[task].loc[stage:].to_numpy() for task, stage in learned.items()]
+    return [history for history in histories if len(history) > 1]
+
+
+def _mean(values: list[float]) -> float:
+    return float(np.mean(values)) if values else float("nan")

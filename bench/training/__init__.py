@@ -1,0 +1,1 @@
+"""What a job does: training and scoring. Everything here decides results."""

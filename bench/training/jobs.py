@@ -1,0 +1,78 @@
+"""Carry out one job, from its parents' weights to its own."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import torch
+from safetensors.torch import save_file
+
+from bench.metrics import Trajectories
+from bench.plan.jobs import DataSpec, EvaluateJob, TrainJob
+from bench.store.data_cache import cached_dataset
+from bench.store.files import replacing
+from bench.store.job_store import JobStore
+from bench.store.records import Record, Score
+from bench.training.descent import clock
+from bench.training.predictor import Predictor
+from bench.training.scoring import score
+from bench.training.trainer import Diverged, Outcome, Trainer, derive_seed
+from bench.training.weights import Learner, load_weights, restore
+
+
+def train(job: TrainJob, store: JobStore, report: Callable[[int], None]) -> Record:
+    data = {spec: _fields(spec, job.device) for spec in job.data}
+    learner = Learner(job.step, load_weights(map(store.weights, job.parents)), job.template)
+    for lesson in job.lessons + job.memory:
+        torch.manual_seed(derive_seed(job.seed, "weights", lesson.task.name))
+        frames = lesson.train.frames - lesson.task.problem.input_frames
+        learner.add(lesson.task.name, Predictor(job.model, lesson.task, frames).to(job.device))
+    training_sets = {lesson.task.name: data[lesson.train] for lesson in job.lessons}
+    learner.fit_scaling(training_sets)
+
+    if job.optimisation is None:
+        outcome = _fit_directly(learner, training_sets, job.device)
+    else:
+        try:
+            outcome = Trainer(job, job.optimisation, learner, data).train(report)
+        except Diverged as error:
+            return Record(status="diverged", message=str(error))
+    with replacing(store.weights(job.key)) as path:
+        save_file(outcome.weights, path)
+
+    scores = []
+    for lesson in job.lessons:
+        task, steps = lesson.task.name, job.steps_per_epoch(lesson)
+        share = lesson.epochs * steps / job.steps if steps else 1 / len(job.lessons)
+        costs = learner.parameter_counts(task) | {"train_seconds": outcome.seconds * share}
+        if steps:
+            costs["epoch_seconds"] = outcome.step_seconds * steps
+        scores.append(Score(task=task, evaluation="train", metrics=costs))
+    return Record(scores=tuple(scores), curve=tuple(outcome.curve))
+
+
+def evaluate(job: EvaluateJob, store: JobStore, usable: Collection[str]) -> Record:
+    """Score the cells whose parents are all `usable`, with everything stored so far in place."""
+    stored = load_weights(store.weights(key) for key in job.parents if key in usable)
+    scores = []
+    for cell in job.cells:
+        if all(key in usable for key in cell.needs):
+            predictor = restore(job.model, cell, stored).to(job.device)
+            for spec in cell.data:
+                torch.manual_seed(0)
+                fields = _fields(spec, job.device)
+                scores.append(score(predictor, fields, task=spec.name, evaluation=spec.split))
+    return Record(scores=tuple(scores))
+
+
+def _fit_directly(learner: Learner, training_sets: dict[str, Trajectories], device: str) -> Outcome:
+    """Call the model's own `fit`, if it has one, on the normalised samples of all the tasks."""
+    start = clock(device)
+    predictor = learner.predictors[next(iter(training_sets))]
+    fit: Any = getattr(predictor.model, "fit", None)
+    if fit:
+        fit(*predictor.split(predictor.scaling.normalise(torch.cat(list(training_sets.values())))))
+    return Outcome(learner.changes(), clock(device) - start)
+
+
+def _fields(spec: DataSpec, device: str) -> Trajectories:
+    return torch.from_numpy(cached_dataset(spec).fields).to(device)

@@ -1,0 +1,100 @@
+"""SOAP (Vyas et al., 2024): Adam, run in the eigenbasis of each weight matrix's gradients."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+MOMENTUM = 0.9
+VARIANCE_MEMORY = 0.99
+COVARIANCE_MEMORY = 0.95
+COVARIANCE_EVERY = 2
+BASIS_EVERY = 20
+# The eigenbasis of a longer axis would cost more than it saves.
+LONGEST_AXIS = 256
+
+
+class Soap(torch.optim.Optimizer):
+    """A parameter's last two axes are a matrix. The matrices of a stack share one basis.
+
+    Vectors, and axes longer than `LONGEST_AXIS`, get plain Adam. Weight decay is decoupled.
+    """
+
+    def __init__(self, parameters: Iterable[Tensor], *, lr: float, weight_decay: float = 0) -> None:
+        super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            used = [parameter for parameter in group["params"] if parameter.grad is not None]
+            states = [self.state[parameter] for parameter in used]
+            gradients = [_rotated_gradient(p, s) for p, s in zip(used, states, strict=True)]
+            for parameter, state, update in zip(
+                used, states, _adam(gradients, states), strict=True
+            ):
+                for axis, basis in state["bases"].items():
+                    update = _along(axis, update, basis.T)
+                if group["weight_decay"]:
+                    update.add_(_real(parameter), alpha=group["weight_decay"])
+                _real(parameter).sub_(update, alpha=group["lr"])
+
+
+def _real(tensor: Tensor) -> Tensor:
+    return torch.view_as_real(tensor).movedim(-1, 0) if tensor.is_complex() else tensor
+
+
+def _along(axis: int, tensor: Tensor, matrix: Tensor) -> Tensor:
+    return tensor @ matrix if axis == -1 else matrix.T @ tensor
+
+
+def _rotated_gradient(parameter: Tensor, state: dict[str, Any]) -> Tensor:
+    assert parameter.grad is not None
+    gradient = _real(parameter.grad)
+    if not state:
+        sizes = {axis: gradient.shape[axis] for axis in (-2, -1) if parameter.ndim > 1}
+        sizes = {axis: n for axis, n in sizes.items() if 1 < n <= LONGEST_AXIS}
+        state.update(
+            steps=0,
+            mean=torch.zeros_like(gradient),
+            variance=torch.zeros_like(gradient),
+            covariances={axis: gradient.new_zeros(n, n) for axis, n in sizes.items()},
+            bases={axis: gradient.new_ones(n).diag() for axis, n in sizes.items()},
+        )
+    steps = state["steps"]
+    for axis, covariance in state["covariances"].items():
+        if steps % COVARIANCE_EVERY == 0:
+            rows = gradient.transpose(axis, -1).flatten(0, -2)
+            covariance.addmm_(rows.T, rows, beta=COVARIANCE_MEMORY)
+        if steps % BASIS_EVERY == 0 or steps in (2, 4, 8):
+            _change_basis(state, axis)
+    for axis, basis in state["bases"].items():
+        gradient = _along(axis, gradient, basis)
+    state["steps"] += 1
+    return gradient
+
+
+def _change_basis(state: dict[str, Any], axis: int) -> None:
+    # A diverged gradient must reach the loss, where it is noticed, and not stop the solver here.
+    covariance = state["covariances"][axis].nan_to_num().double()
+    basis = torch.linalg.eigh(covariance).eigenvectors.to(state["mean"])
+    overlap = state["bases"][axis].T @ basis
+    state["mean"] = _along(axis, state["mean"], overlap)
+    state["variance"] = _along(axis, state["variance"], overlap.square())
+    state["bases"][axis] = basis.contiguous()
+
+
+def _adam(gradients: list[Tensor], states: list[dict[str, Any]]) -> tuple[Tensor, ...]:
+    means = [state["mean"] for state in states]
+    variances = [state["variance"] for state in states]
+    torch._foreach_lerp_(means, gradients, 1 - MOMENTUM)
+    torch._foreach_mul_(variances, VARIANCE_MEMORY)
+    torch._foreach_addcmul_(variances, gradients, gradients, 1 - VARIANCE_MEMORY)
+    deviations = torch._foreach_sqrt(variances)
+    torch._foreach_add_(deviations, 1e-8)
+    torch._foreach_mul_(deviations, [_bias(state["steps"]) for state in states])
+    return torch._foreach_div(means, deviations)
+
+
+def _bias(steps: int) -> float:
+    return float((1 - MOMENTUM**steps) / (1 - VARIANCE_MEMORY**steps) ** 0.5)
