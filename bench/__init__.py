@@ -8,21 +8,33 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bench.datasets.equations.base import Equation as Equation
+    from bench.datasets.equations.base import NonlinearEquation as NonlinearEquation
+    from bench.datasets.random_field import GaussianField as GaussianField
+    from bench.datasets.simulation import Simulation as Simulation
     from bench.errors import BadInput as BadInput
     from bench.loading import load_dataset as load_dataset
     from bench.loading import load_model as load_model
     from bench.models.problem import Problem as Problem
+    from bench.plugins import register_dataset as register_dataset
+    from bench.plugins import register_model as register_model
     from bench.results import Results as Results
     from bench.results import load_results as load_results
     from bench.runner import run as run
 
 _HOMES = {
     "BadInput": "errors",
+    "Equation": "datasets.equations.base",
+    "GaussianField": "datasets.random_field",
+    "NonlinearEquation": "datasets.equations.base",
     "Problem": "models.problem",
     "Results": "results",
+    "Simulation": "datasets.simulation",
     "load_dataset": "loading",
     "load_model": "loading",
     "load_results": "results",
+    "register_dataset": "plugins",
+    "register_model": "plugins",
     "run": "runner",
 }
 

@@ -9,7 +9,7 @@ import torch
 from pydantic import BaseModel, create_model
 from torch import Tensor, nn
 
-from bench.errors import BadInput
+from bench.errors import BadInput, describe
 from bench.methods import Part, part_of
 from bench.models.problem import Problem
 from bench.registry import MODELS
@@ -45,15 +45,25 @@ def build_model(name: str, problem: Problem, architecture: Mapping[str, Any]) ->
 
 
 def examine(name: str, problem: Problem, architecture: Mapping[str, Any]) -> Anatomy:
-    try:
-        with torch.device("meta"):
-            model = build_model(name, problem, architecture)
-    except ValueError as error:
-        raise BadInput(f"models.{name}: {error}") from None
     parameters: dict[Part, int] = {}
-    for path, parameter in model.named_parameters(prefix="model"):
-        parameters[part_of(path)] = parameters.get(part_of(path), 0) + count([parameter])
+    try:
+        model = _outline(name, problem, architecture)
+        for path, parameter in model.named_parameters(prefix="model"):
+            parameters[part_of(path)] = parameters.get(part_of(path), 0) + count([parameter])
+    except Exception as error:
+        refused = MODELS[name].built_in and isinstance(error, ValueError)
+        raise BadInput(f"models.{name}: {error if refused else describe(error)}") from error
     return Anatomy(parameters, takes_label(model), bool(parameters) and not hasattr(model, "fit"))
+
+
+def _outline(name: str, problem: Problem, architecture: Mapping[str, Any]) -> nn.Module:
+    with torch.random.fork_rng(devices=[]):
+        try:
+            with torch.device("meta"):
+                return build_model(name, problem, architecture)
+        except RuntimeError:
+            # A constructor that reads its tensors' values needs real ones.
+            return build_model(name, problem, architecture)
 
 
 def takes_label(model: nn.Module) -> bool:

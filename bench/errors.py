@@ -1,7 +1,10 @@
 """Bad input, and how it is put to the user."""
 
+import traceback
 from collections.abc import Collection
 from difflib import get_close_matches
+
+from bench.fingerprint import LIBRARY_FOLDERS, PACKAGE
 
 
 class BadInput(ValueError):
@@ -23,3 +26,14 @@ def require(kind: str, name: str, choices: Collection[str]) -> str:
     if name not in choices:
         raise unknown(kind, name, choices)
     return name
+
+
+def describe(error: BaseException) -> str:
+    """Return the error in one line, placed in the user's own code if it passed through any."""
+    message = " ".join(f"{type(error).__name__}: {error}".split())
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = (*LIBRARY_FOLDERS, str(PACKAGE), "<frozen")
+    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
+    if isinstance(error, SyntaxError) or not theirs:
+        return message
+    return f"{message} ({theirs[-1].filename}, line {theirs[-1].lineno})"

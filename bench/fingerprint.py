@@ -1,12 +1,14 @@
-"""Short hashes of settings and of source code, from which jobs get their keys."""
+"""Short hashes of settings and of code, from which jobs get their keys."""
 
 import ast
 import hashlib
+import sysconfig
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
+LIBRARY_FOLDERS = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
 
 
 def digest(*texts: str) -> str:
@@ -16,15 +18,30 @@ def digest(*texts: str) -> str:
 @cache
 def module_fingerprint(module: str) -> str:
     """Hash one of our modules with all of ours that it imports, directly or not."""
+    return source_fingerprint(f"import {module}")
+
+
+def source_fingerprint(source: str, folder: Path | None = None, package: str = "") -> str:
+    """Hash source code with what it imports from us and from `folder`, directly or not.
+
+    `package` is where the source lives in that folder. Of an installed one, only it is followed.
+    """
     sources: dict[str, str] = {}
-    pending = [module]
+    installed = str(folder).startswith(LIBRARY_FOLDERS)
+    pending = list(imported_modules(source, package))
     while pending:
         name = pending.pop()
-        path = PACKAGE.parent.joinpath(*name.split(".")).with_suffix(".py")
-        if name not in sources and path.is_file():
-            sources[name] = path.read_text(encoding="utf-8")
-            pending.extend(imported_modules(sources[name]))
-    return digest(*(sources[name] for name in sorted(sources)))
+        top, *_ = parts = name.split(".")
+        own = not installed or top == package.partition(".")[0]
+        root = PACKAGE.parent if top == "bench" else folder if own else None
+        if root is None or name in sources or name == "bench":
+            continue
+        base = root.joinpath(*parts)
+        for path, home in ((base / "__init__.py", parts), (base.with_suffix(".py"), parts[:-1])):
+            if path.is_file():
+                sources[name] = path.read_text(encoding="utf-8-sig")
+                pending.extend(imported_modules(sources[name], ".".join(home)))
+    return digest(source, *(sources[name] for name in sorted(sources)))
 
 
 def package_fingerprint() -> str:
@@ -36,12 +53,12 @@ def package_fingerprint() -> str:
     return digest(*(path.read_text(encoding="utf-8") for path in wanted))
 
 
-def imported_modules(source: str) -> Iterator[str]:
-    """Yield every name under `bench` that the source imports and that could be a module."""
+def imported_modules(source: str, package: str = "") -> Iterator[str]:
+    """Yield every name that the source imports and that could be a module."""
     for node in ast.walk(ast.parse(source)):
-        names = []
         if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-        yield from (name for name in names if name.startswith("bench."))
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            anchor = package.rsplit(".", node.level - 1)[0] if node.level else ""
+            if module := ".".join(filter(None, [anchor, node.module])):
+                yield from (module, *(f"{module}.{alias.name}" for alias in node.names))

@@ -6,7 +6,8 @@ from bench.datasets.dataset import Dataset, Split
 from bench.errors import BadInput, require
 from bench.plan.jobs import DataSpec
 from bench.plan.plan import Plan, Row
-from bench.registry import DATASETS
+from bench.plugins import Files, load_plugins
+from bench.registry import DATASETS, MODELS
 from bench.settings import Data
 from bench.store.data_cache import cached_dataset
 from bench.store.run_folder import RunFolder
@@ -26,6 +27,7 @@ def load_dataset(
     seed: int | None = None,
 ) -> Dataset:
     """Return the trajectories that a run uses. What is not given comes from the profile."""
+    load_plugins()
     entry = DATASETS[require("data set", name, DATASETS)]
     counts = {"train": "samples", "validation": "validation_samples", "test": "test_samples"}
     count = counts[require("split", split, counts)]
@@ -44,6 +46,7 @@ def load_model(
     method: str | None = None,
     stage: int | None = None,
     seed: int = 0,
+    plugins: Files = (),
 ) -> Predictor:
     """Return a run's predictor for `task` as it was after `stage` (by default the last), on CPU.
 
@@ -51,6 +54,9 @@ def load_model(
     """
     folder = RunFolder(run)
     plan = folder.plan()
+    load_plugins(plugins)
+    if model in plan.models and model not in MODELS:
+        raise BadInput(f"{model!r} is not registered; name its file with plugins=[...]")
     row = _row(plan, model, method, seed)
     stage = max(row.evaluations) if stage is None else stage
     require("stage", str(stage), [str(known) for known in row.evaluations])

@@ -60,6 +60,15 @@ METHODS = {
         _own("gates", *ADAPTERS),
         needs=("gates", *ADAPTERS),
     ),
+    **{
+        f"gates+{part}": Method(
+            f"Ablation: train and store the gates and the {part} for each new task",
+            Step(),
+            _own("gates", part),
+            needs=("gates", part),
+        )
+        for part in ADAPTERS
+    },
     "finetune": Method("Go on training the whole model on each new task", Step(), Step()),
     "replay": Method(
         "Fine-tune, mixing in a few stored samples of earlier tasks", Step(), Step(replays=True)

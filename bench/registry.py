@@ -4,20 +4,19 @@ import pkgutil
 from dataclasses import dataclass
 from typing import Any
 
-from bench.fingerprint import module_fingerprint
-
 
 @dataclass(frozen=True)
 class Entry:
-    target: str
-    """Where the class or function lives, as `module:name`."""
+    target: Any
+    """The class or function, or where it lives, as `module:name`."""
     description: str
 
-    def load(self) -> Any:
-        return pkgutil.resolve_name(self.target)
+    @property
+    def built_in(self) -> bool:
+        return isinstance(self.target, str) and self.target.startswith("bench.")
 
-    def fingerprint(self) -> str:
-        return module_fingerprint(self.target.partition(":")[0])
+    def load(self) -> Any:
+        return pkgutil.resolve_name(self.target) if isinstance(self.target, str) else self.target
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ from bench.execution.executor import Executor
 from bench.execution.resources import choose_workers
 from bench.plan.plan import Plan
 from bench.plan.planner import make_plan
+from bench.plugins import Files, load_plugins
 from bench.reporting.report import write_report
 from bench.request import Names, Request
 from bench.results import Results, load_results
@@ -23,6 +24,7 @@ def run(
     tasks: Names = None,
     seeds: int = 1,
     settings: Mapping[str, Any] | None = None,
+    plugins: Files = (),
     device: str = "auto",
     jobs: int | None = None,
     out: str | Path | None = None,
@@ -31,6 +33,7 @@ def run(
 
     Bad input raises `BadInput`. A job that fails raises nothing: see `Results.ok`.
     """
+    load_plugins(plugins)
     request = Request(
         suite=str(suite),
         profile=profile,
@@ -50,7 +53,7 @@ def folder_for(plan: Plan, out: str | Path | None) -> RunFolder:
 def carry_out(plan: Plan, *, jobs: int | None, out: str | Path | None) -> Results:
     workers, folder = choose_workers(plan, jobs), folder_for(plan, out)
     with folder.claimed_for(plan):
-        Executor(plan.jobs, folder.jobs, workers).run()
+        Executor(plan, folder.jobs, workers).run()
         results = load_results(folder.path)
         write_report(results)
     return results

@@ -27,5 +27,5 @@ def validate(schema: type[Schema], values: Mapping[str, Any], *, prefix: str = "
         name = prefix + ".".join(map(str, fault["loc"]))
         if fault["type"] == "missing":
             raise BadInput(f"{name} is not set") from None
-        reason = fault["msg"].removeprefix("Input ")
+        reason = fault["msg"].removeprefix("Input ").removeprefix("Value error, ")
         raise BadInput(f"{name} = {fault['input']!r}: {reason}") from None

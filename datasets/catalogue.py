@@ -19,7 +19,7 @@ def allen_cahn_1d() -> Simulation:
 
 
 def burgers_1d() -> Simulation:
-    return Simulation(equation=Burgers(), solver_points=512, steps_per_frame=16)
+    return Simulation(equation=Burgers(), solver_points=512, steps_per_frame=24)
 
 
 def heat_1d() -> Simulation:

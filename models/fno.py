@@ -3,7 +3,7 @@
 from bench.models.layers.fourier_block import FourierBlock
 from bench.models.layers.stack import OperatorStack
 from bench.models.problem import Problem
-from bench.models.sizes import Depth, Width
+from bench.models.sizes import Depth, Gain, Width
 
 
 class FNO(OperatorStack):
@@ -15,8 +15,12 @@ class FNO(OperatorStack):
         modes: Width = 16,
         projection_width: Width = 128,
         coordinates: bool = True,
+        spectral_gain: Gain = 0,
     ) -> None:
-        layers = [FourierBlock(problem.grid, width=width, modes=modes) for _ in range(blocks)]
+        layers = [
+            FourierBlock(problem.grid, width=width, modes=modes, gain=spectral_gain)
+            for _ in range(blocks)
+        ]
         super().__init__(
             problem, layers, width=width, projection_width=projection_width, coordinates=coordinates
         )

@@ -2,7 +2,7 @@
 
 from bench.models.layers.stack import OperatorStack
 from bench.models.layers.wavelet_block import Mixing, WaveletBlock
-from bench.models.layers.wavelets import Padding
+from bench.models.layers.wavelets import Padding, Wavelet
 from bench.models.problem import Problem
 from bench.models.sizes import Depth, Gain, Level, Width
 
@@ -15,7 +15,7 @@ class WNO(OperatorStack):
         problem: Problem,
         width: Width = 64,
         blocks: Depth = 4,
-        wavelet: str = "db6",
+        wavelet: Wavelet = "db6",
         level: Level | None = None,
         projection_width: Width = 128,
         coordinates: bool = True,

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from bench.cli import listing, report, run, timing
 from bench.errors import BadInput, unknown
+from bench.plugins import load_plugins
 
 COMMANDS = {"run": run, "list": listing, "time": timing, "report": report}
 
@@ -25,6 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Return 0 when done, 1 if a job or check failed, and 2 for bad input."""
     try:
         options = _parse(list(sys.argv[1:] if arguments is None else arguments))
+        load_plugins(getattr(options, "plugin", []))
         status: int = COMMANDS[options.command].execute(options)
         return status
     except BadInput as error:

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from bench.choices import SUITES
+from bench.cli.options import add_plugin_option
 from bench.errors import require
 from bench.methods import METHODS
 from bench.registry import DATASETS, METRICS, MODELS
@@ -16,6 +17,7 @@ KINDS = ("suites", "models", "methods", "datasets", "metrics")
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("kind", nargs="?", help=f"one of {', '.join(KINDS)} (default: all)")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    add_plugin_option(parser)
 
 
 def execute(options: Namespace) -> int:

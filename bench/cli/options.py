@@ -24,6 +24,17 @@ def add_model_options(parser: ArgumentParser) -> None:
         help="change a setting, such as training.epochs=10 or models.fno.width=64; repeatable",
     )
     parser.add_argument("--device", default="auto", help="cpu or cuda (default: cuda if present)")
+    add_plugin_option(parser)
+
+
+def add_plugin_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="FILE.py",
+        help="a file that registers your own models or data sets; repeatable",
+    )
 
 
 def names(text: str) -> list[str]:

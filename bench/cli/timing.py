@@ -33,7 +33,7 @@ def execute(options: Namespace) -> int:
     tasks = options.tasks or request.resolve().tasks[:1]
     plans = [make_plan(replace(request, tasks=[task]).resolve(), options.device) for task in tasks]
     rows = []
-    with Worker() as worker:
+    with Worker(plans[0].settings.models, tasks) as worker:
         for plan in plans:
             choose_workers(plan, 1)
             for job in plan.jobs.values():

@@ -32,7 +32,7 @@ def estimate(plan: Plan, folder: RunFolder, workers: int) -> Estimate:
         return Estimate(0, 0, 0)
     data = {spec for job in jobs for spec in job.data if not data_path(spec).exists()}
     examples = {job.model.name: job for job in plan.jobs.values() if job.kind == "train"}
-    with Worker() as worker:
+    with Worker(plan.settings.models, plan.settings.tasks) as worker:
         timings = {
             model: worker.submit(time_model, examples[model], PROBE_SECONDS).result()
             for model in {job.model.name for job in jobs}

@@ -2,15 +2,18 @@
 
 import traceback
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 
 from loky import BrokenProcessPool
 
+from bench.errors import describe
 from bench.execution.progress import Progress
 from bench.execution.worker import Worker, report_progress
 from bench.plan.jobs import Job
+from bench.plan.plan import Plan
 from bench.store.files import cache_folder
 from bench.store.job_store import JobStore
 from bench.store.records import Record
@@ -21,7 +24,8 @@ def shared_jobs() -> JobStore:
 
 
 class Executor:
-    def __init__(self, jobs: dict[str, Job], store: JobStore, workers: int) -> None:
+    def __init__(self, plan: Plan, store: JobStore, workers: int) -> None:
+        self.settings, jobs = plan.settings, plan.jobs
         self.store, self.cache = store, shared_jobs()
         self.records: dict[str, Record] = {}
         for key, job in jobs.items():
@@ -75,8 +79,11 @@ class Executor:
             self._finish(job, Record(status=status, message=f"an earlier stage {status}"))
             return
         usable = [key for key in job.parents if self.records[key].status == "ok"]
-        worker = self.idle.pop() if self.idle else Worker()
-        self.running[worker.submit(_carry_out, job, self.store, usable)] = job, worker
+        worker = self.idle.pop() if self.idle else Worker(self.settings.models, self.settings.tasks)
+        self.running[worker.submit(_carry_out, job, self.store, usable, report_progress)] = (
+            job,
+            worker,
+        )
         self.progress.start(job)
 
     def _collect(self, future: Future[Record]) -> None:
@@ -100,15 +107,14 @@ class Executor:
         self.progress.finish(job, record)
 
 
-def _carry_out(job: Job, store: JobStore, usable: list[str]) -> Record:
+def _carry_out(
+    job: Job, store: JobStore, usable: list[str], report: Callable[[int], None]
+) -> Record:
     from bench.training.jobs import evaluate, train
 
     try:
         if job.kind == "train":
-            return train(job, store, report_progress)
+            return train(job, store, report)
         return evaluate(job, store, usable)
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        summary = " ".join(f"{type(error).__name__}: {error}".split())
-        message = f"{summary} ({place.filename}, line {place.lineno})"
-        return Record(status="failed", message=message, traceback=traceback.format_exc())
+        return Record(status="failed", message=describe(error), traceback=traceback.format_exc())

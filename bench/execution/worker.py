@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
 from multiprocessing import Pipe
@@ -13,6 +13,7 @@ from typing import Any, Self, TypeVar
 
 from loky import ProcessPoolExecutor
 
+from bench.plugins import Additions
 from bench.store.files import cache_folder
 
 Result = TypeVar("Result")
@@ -34,13 +35,13 @@ _last_report = 0.0
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, models: Iterable[str], tasks: Iterable[str] = ()) -> None:
         self._inbox, self._far_end = Pipe()
         self._steps = 0
         self._pool = ProcessPoolExecutor(
             max_workers=1,
             initializer=_start,
-            initargs=(self._far_end,),
+            initargs=(self._far_end, Additions.of(models, tasks)),
             env=ENVIRONMENT | {"BENCH_CACHE": str(cache_folder())},
         )
 
@@ -73,7 +74,7 @@ def report_progress(steps: int) -> None:
         _parent.send(steps)
 
 
-def _start(parent: Connection) -> None:
+def _start(parent: Connection, additions: Additions) -> None:
     import torch
 
     global _parent
@@ -85,6 +86,7 @@ def _start(parent: Connection) -> None:
     torch.set_flush_denormal(True)
     # Convolutions on CUDA default to a 10-bit mantissa, coarser than the errors measured here.
     torch.backends.cudnn.allow_tf32 = False
+    additions.install()
 
 
 def _exit_with_parent() -> None:

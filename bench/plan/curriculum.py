@@ -4,6 +4,7 @@ from bench.architecture import architecture_schema, examine
 from bench.models.problem import Problem
 from bench.plan.jobs import DataSpec, Lesson, ModelSpec, Optimisation, Task
 from bench.plan.plan import ModelFacts
+from bench.plugins import code_fingerprint
 from bench.registry import DATASETS, MODELS
 from bench.settings import Recipe, Settings
 
@@ -18,7 +19,7 @@ class Curriculum:
             name=model,
             architecture=settings.models[model].architecture,
             predicts_change=MODELS[model].predicts_change and self.training.predict_change,
-            code=MODELS[model].fingerprint(),
+            code=code_fingerprint(MODELS[model]),
         )
         # What the model's class reveals decides the shapes, which decide its parameter counts.
         first = settings.tasks[0]

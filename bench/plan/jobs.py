@@ -10,6 +10,7 @@ from bench.datasets.dataset import Split
 from bench.fingerprint import digest
 from bench.methods import Step
 from bench.models.problem import Problem
+from bench.plugins import code_fingerprint
 from bench.registry import DATASETS
 from bench.settings import Data, Frozen, Recipe
 
@@ -40,7 +41,7 @@ class DataSpec(Keyed):
             frames=data.input_frames + data.output_frames,
             points=data.points,
             seed=data.seed,
-            code=DATASETS[name].fingerprint(),
+            code=code_fingerprint(DATASETS[name]),
         )
 
 

@@ -6,6 +6,7 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
+from bench.models.layers.initial import mixing_matrices
 from bench.models.layers.pointwise import Hidden
 from bench.models.layers.product import Linear, product
 
@@ -13,13 +14,13 @@ from bench.models.layers.product import Linear, product
 class FourierBlock(nn.Module):
     """skip(v) + a complex width x width matrix applied to each of the lowest `modes` modes."""
 
-    def __init__(self, grid: tuple[int, ...], *, width: int, modes: int) -> None:
+    def __init__(self, grid: tuple[int, ...], *, width: int, modes: int, gain: float) -> None:
         super().__init__()
         (points,) = grid
         if modes > points // 2 + 1:
             raise ValueError(f"{points} points hold at most {points // 2 + 1} modes, not {modes}")
         # Shaped (mode, real and imaginary part, in, out).
-        self.weights = nn.Parameter(torch.rand(modes, 2, width, width) / width**2)
+        self.weights = mixing_matrices(modes, 2, width=width, gain=gain)
         self.skip = Linear(width, width)
 
     def forward(self, field: Hidden) -> Hidden:

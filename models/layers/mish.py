@@ -10,7 +10,9 @@ class Mish(nn.Module):
     """x tanh(softplus(x))."""
 
     def forward(self, x: Tensor) -> Tensor:
-        result: Tensor = _SigmoidMish.apply(x) if x.is_cpu else nn.functional.mish(x)
+        if not x.is_cpu:
+            return nn.functional.mish(x)
+        result: Tensor = _SigmoidMish.apply(x)  # type: ignore[no-untyped-call]
         return result
 
 

@@ -20,7 +20,7 @@ def product(left: Tensor, right: Tensor, *, plus: Tensor | None = None) -> Tenso
     """Return left @ right + plus, where `plus` is a row or has the result's shape."""
     large = left.numel() * right.shape[1] >= LARGE
     if USE_ONEDNN and large and left.is_cpu and left.dtype == torch.float32:
-        result: Tensor = _OneDnnProduct.apply(left, right, plus)
+        result: Tensor = _OneDnnProduct.apply(left, right, plus)  # type: ignore[no-untyped-call]
         return result
     return left @ right if plus is None else torch.addmm(plus, left, right)
 

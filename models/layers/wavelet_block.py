@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from bench.models.layers.initial import mixing_matrices
 from bench.models.layers.pointwise import Hidden
 from bench.models.layers.product import Linear, product
 from bench.models.layers.wavelets import Padding, wavelet_matrices
@@ -25,9 +27,6 @@ class WaveletBlock(nn.Module):
     With `mixing="coefficient"`, as published, each coefficient has its own width x width matrix.
     That kernel is symmetric in space, so one block cannot form a first derivative. With "bands" an
     expert has one matrix for all positions, which also maps details to approximations and back.
-
-    The matrices start as published, near zero, or with a `gain` as random maps of that size.
-    Experts that start large stay different from each other, which gives a gate more to choose from.
     """
 
     analysis: Tensor
@@ -62,15 +61,10 @@ class WaveletBlock(nn.Module):
         for name, matrix in fixed.items():
             matrix = matrix.to(torch.get_default_device(), torch.get_default_dtype())
             self.register_buffer(name, matrix.contiguous(), persistent=False)
-
-        def matrices(count: int) -> nn.Parameter:
-            shape = (count, width, width)
-            if not gain:
-                return nn.Parameter(torch.rand(shape) / width**2)
-            return nn.Parameter(torch.randn(shape) * gain / math.sqrt(width))
-
-        self.within_band = matrices(2 * len(wavelets) if mixing == "bands" else len(self.analysis))
-        self.across_bands = matrices(2 * len(wavelets)) if mixing == "bands" else None
+        groups = 2 * len(wavelets) if mixing == "bands" else len(self.analysis)
+        matrices = partial(mixing_matrices, groups, width=width, gain=gain)
+        self.within_band = matrices()
+        self.across_bands = matrices() if mixing == "bands" else None
         self.skip = Linear(width, width)
 
     def forward(self, field: Hidden, gate: ExpertWeights | None = None) -> Hidden:

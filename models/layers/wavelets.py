@@ -1,22 +1,36 @@
 """Truncated wavelet transforms as fixed matrices.
 
-Keeping only the coarsest level is a linear map, so the library runs once, on the identity, and
+Keeping only the coarsest level is a linear map, so the library runs once, to find its matrix, and
 training sees only matrix products. That also avoids the library's hand-written backward pass,
 which is not the adjoint under symmetric padding.
 """
 
 import math
+from collections.abc import Callable
+from difflib import get_close_matches
 from functools import cache
-from typing import Literal
+from typing import Annotated, Literal
 
 import pywt
 import torch
 from jaxtyping import Float
+from pydantic import AfterValidator
 from torch import Tensor
 
 from bench.models.layers.wavelet_library import pytorch_wavelets
 
 Padding = Literal["symmetric", "periodic"]
+
+
+def _known_wavelet(name: str) -> str:
+    if name not in (known := pywt.wavelist(kind="discrete")):
+        raise ValueError(
+            f"unknown wavelet; the nearest is {get_close_matches(name, known, 1, 0)[0]!r}"
+        )
+    return name
+
+
+Wavelet = Annotated[str, AfterValidator(_known_wavelet)]
 
 
 @cache
@@ -25,19 +39,29 @@ def wavelet_matrices(
 ) -> tuple[Float[Tensor, "coefficient point"], Float[Tensor, "point coefficient"]]:
     """Return analysis and synthesis in float64: the coarsest approximation, then its detail."""
     bank = _FilterBank(wavelet, padding)
-    with torch.device("cpu"):
-        low = high = torch.eye(points, dtype=torch.float64)
-        lengths = []
-        for _ in range(level):
-            lengths.append(low.shape[1])
-            low, high = bank.split(low)
-        analysis = torch.cat([low, high], dim=1).T
+    lengths = {}
 
+    def analyse(low: Tensor) -> Tensor:
+        for depth in range(level):
+            lengths[depth] = low.shape[1]
+            low, high = bank.split(low)
+        return torch.cat([low, high], dim=1)
+
+    with torch.device("cpu"):
+        analysis = matrix_of(analyse, points)
         low, high = torch.eye(len(analysis), dtype=torch.float64).chunk(2, dim=1)
-        for length in reversed(lengths):
+        for length in reversed(lengths.values()):
             low = bank.merge(low, high)[:, :length]
             high = torch.zeros_like(low)
     return analysis, low.T
+
+
+def matrix_of(transform: Callable[[Tensor], Tensor], inputs: int) -> Tensor:
+    """Return the matrix of a linear map on rows, at a cost in proportion to its few outputs."""
+    with torch.inference_mode(False), torch.enable_grad():
+        outputs = transform(torch.zeros(1, inputs, dtype=torch.float64)).shape[1]
+        rows = torch.zeros(outputs, inputs, dtype=torch.float64, requires_grad=True)
+        return torch.autograd.grad(transform(rows).trace(), rows)[0]
 
 
 class _FilterBank:

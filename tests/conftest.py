@@ -1,0 +1,55 @@
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from hypothesis import settings
+
+import bench
+import bench.plugins
+from bench.registry import DATASETS, MODELS
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    os.environ["BENCH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def _clean_slate():
+    torch.manual_seed(0)
+    models, datasets = dict(MODELS), dict(DATASETS)
+    yield
+    for registry, before in ((MODELS, models), (DATASETS, datasets)):
+        registry.clear()
+        registry.update(before)
+    bench.plugins._PLUGINS.clear()
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def smoke(tmp_path_factory, _private_cache):
+    """The default comparison at the smoke profile."""
+    out = tmp_path_factory.mktemp("smoke")
+    return bench.run("sequential_1d", profile="smoke", device="cpu", jobs=2, out=out)
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Run Python as a user would, in a fresh process and an empty folder."""
+
+    def run(*arguments):
+        command = [sys.executable, *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+
+    return run

@@ -1,0 +1,33 @@
+from bench.execution.executor import _carry_out
+from bench.plan.planner import make_plan
+from bench.request import Request
+from bench.results import Results
+from bench.store.job_store import JobStore
+
+
+def plan_of(settings=None, **request):
+    request = {"suite": "sequential_1d", "profile": "smoke"} | request
+    return make_plan(Request(overrides=settings or {}, **request).resolve(), "cpu")
+
+
+def run_here(folder, settings=None, **request):
+    """Carry out a plan in this process, with no workers and no report."""
+    plan, store, records = plan_of(settings, **request), JobStore(folder), {}
+    for key, job in plan.jobs.items():
+        records[key] = _carry_out(job, store, list(job.parents), lambda steps: None)
+        assert records[key].status == "ok", records[key].traceback or records[key].message
+    return Results(folder, plan, records)
+
+
+def errors(results, model, method, evaluation="test"):
+    """The forgetting matrix of the first seed, straight from the tidy table."""
+    rows = results.metrics.query(
+        "model == @model and method == @method and evaluation == @evaluation "
+        "and metric == 'rel_l2' and seed == 0"
+    )
+    return rows.pivot(index="stage", columns="task", values="value")
+
+
+def without_timings(results):
+    metrics = results.metrics
+    return metrics[~metrics["metric"].str.endswith("_seconds")]

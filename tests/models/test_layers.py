@@ -1,0 +1,37 @@
+import pytest
+import torch
+from torch.testing import assert_close
+
+from bench.models.layers import product as products
+from bench.models.layers.mish import Mish
+
+
+def test_mish_and_its_slope_are_torchs_even_far_from_zero():
+    x = torch.cat([torch.linspace(-20, 20, 4001), torch.tensor([-1e4, -90, 90, 1e4])])
+    x.requires_grad_()
+    ours, theirs = Mish()(x), torch.nn.functional.mish(x)
+    assert_close(ours, theirs, atol=2e-6, rtol=1e-6)
+    slopes = [torch.autograd.grad(y.sum(), x)[0] for y in (ours, theirs)]
+    assert_close(*slopes, atol=2e-6, rtol=1e-6)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch lacks oneDNN")
+@pytest.mark.parametrize("addend", [(), (9,), (5, 9)])
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("frozen", [None, 0, 1])
+def test_onednn_products_and_their_gradients_are_torchs(monkeypatch, addend, transposed, frozen):
+    monkeypatch.setattr(products, "USE_ONEDNN", True)
+    monkeypatch.setattr(products, "LARGE", 0)
+    pair = [torch.randn(7, 5).T, torch.randn(9, 7).T]
+    pair = pair if transposed else [matrix.contiguous() for matrix in pair]
+    plus = torch.randn(addend) if addend else None
+    inputs = [
+        t.requires_grad_() for i, t in enumerate([*pair, plus]) if i != frozen and t is not None
+    ]
+    ours, theirs = products.product(*pair, plus=plus), pair[0] @ pair[1] + (plus if addend else 0)
+    assert_close(ours, theirs)
+    for direction in (torch.randn(5, 9), torch.ones(()).expand(5, 9)):
+        gradients = [
+            torch.autograd.grad(y, inputs, direction, retain_graph=True) for y in (ours, theirs)
+        ]
+        assert_close(*gradients)
