@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bench.checking import check as check
     from bench.datasets.equations.base import Equation as Equation
     from bench.datasets.equations.base import NonlinearEquation as NonlinearEquation
+    from bench.datasets.grid import SpectralGrid as SpectralGrid
     from bench.datasets.random_field import GaussianField as GaussianField
     from bench.datasets.simulation import Simulation as Simulation
     from bench.errors import BadInput as BadInput
@@ -30,6 +32,8 @@ _HOMES = {
     "Problem": "models.problem",
     "Results": "results",
     "Simulation": "datasets.simulation",
+    "check": "checking",
+    "SpectralGrid": "datasets.grid",
     "load_dataset": "loading",
     "load_model": "loading",
     "load_results": "results",

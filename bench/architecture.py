@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel, ConfigDict, create_model
 from torch import Tensor, nn
 
 from bench.errors import BadInput, describe
@@ -20,13 +20,22 @@ from bench.settings import Frozen
 class Anatomy:
     parameters: dict[Part, int]
     takes_label: bool
+    takes_examples: bool
     trained_by_gradient: bool
     """False for a model with nothing to train, or with its own `fit`."""
 
 
+class _Keywords(Frozen):
+    model_config = ConfigDict(arbitrary_types_allowed=True, protected_namespaces=())
+
+
 def architecture_schema(name: str) -> type[BaseModel]:
     """A model's settings are the keywords of its constructor, after the problem."""
-    _, *keywords = inspect.signature(MODELS[name].load(), eval_str=True).parameters.values()
+    try:
+        signature = inspect.signature(MODELS[name].load(), eval_str=True)
+    except Exception as error:
+        raise BadInput(f"models.{name}: {describe(error)}") from error
+    keywords = list(signature.parameters.values())[1:]
     fields: dict[str, Any] = {
         keyword.name: (
             Any if keyword.annotation is keyword.empty else keyword.annotation,
@@ -35,12 +44,14 @@ def architecture_schema(name: str) -> type[BaseModel]:
         for keyword in keywords
         if keyword.kind not in (keyword.VAR_POSITIONAL, keyword.VAR_KEYWORD)
     }
-    return create_model(name, __base__=Frozen, **fields)
+    return create_model(name, __base__=_Keywords, **fields)
 
 
 def build_model(name: str, problem: Problem, architecture: Mapping[str, Any]) -> nn.Module:
     keywords = architecture_schema(name).model_validate(architecture)
-    model: nn.Module = MODELS[name].load()(problem, **dict(keywords))
+    model = MODELS[name].load()(problem, **{key: getattr(keywords, key) for key in architecture})
+    if not isinstance(model, nn.Module):
+        raise TypeError(f"{type(model).__name__} is not a torch.nn.Module")
     return model
 
 
@@ -53,7 +64,8 @@ def examine(name: str, problem: Problem, architecture: Mapping[str, Any]) -> Ana
     except Exception as error:
         refused = MODELS[name].built_in and isinstance(error, ValueError)
         raise BadInput(f"models.{name}: {error if refused else describe(error)}") from error
-    return Anatomy(parameters, takes_label(model), bool(parameters) and not hasattr(model, "fit"))
+    by_gradient = bool(parameters) and not hasattr(model, "fit")
+    return Anatomy(parameters, takes(model, "task"), takes(model, "examples"), by_gradient)
 
 
 def _outline(name: str, problem: Problem, architecture: Mapping[str, Any]) -> nn.Module:
@@ -66,8 +78,8 @@ def _outline(name: str, problem: Problem, architecture: Mapping[str, Any]) -> nn
             return build_model(name, problem, architecture)
 
 
-def takes_label(model: nn.Module) -> bool:
-    return "task" in inspect.signature(model.forward).parameters
+def takes(model: nn.Module, argument: str) -> bool:
+    return argument in inspect.signature(model.forward).parameters
 
 
 def count(parameters: Iterable[Tensor]) -> int:

@@ -1,14 +1,20 @@
 """Bad input, and how it is put to the user."""
 
+import re
 import traceback
 from collections.abc import Collection
 from difflib import get_close_matches
+from pathlib import Path
 
 from bench.fingerprint import LIBRARY_FOLDERS, PACKAGE
 
 
 class BadInput(ValueError):
     """The request cannot be run. The message is one line that names the cause."""
+
+
+class WorkFailed(RuntimeError):
+    """Code raised an error in a worker. The message is one line that says where."""
 
 
 def nearest(name: str, choices: Collection[str]) -> str:
@@ -32,8 +38,11 @@ def describe(error: BaseException) -> str:
     """Return the error in one line, placed in the user's own code if it passed through any."""
     message = " ".join(f"{type(error).__name__}: {error}".split())
     frames = traceback.extract_tb(error.__traceback__)
-    ours = (*LIBRARY_FOLDERS, str(PACKAGE), "<frozen")
-    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
-    if isinstance(error, SyntaxError) or not theirs:
+    # Best is the last line outside all libraries; next, the first in an installed plugin.
+    frames = [f for f in frames if not Path(f.filename).is_relative_to(PACKAGE)]
+    own = [f for f in frames if not f.filename.startswith((*LIBRARY_FOLDERS, "<frozen"))]
+    installed = [f for f in frames if re.search(r"-packages[/\\](?!torch\b)", f.filename)]
+    place = own[-1:] or installed[:1]
+    if isinstance(error, SyntaxError) or not place:
         return message
-    return f"{message} ({theirs[-1].filename}, line {theirs[-1].lineno})"
+    return f"{message} ({place[0].filename}, line {place[0].lineno})"

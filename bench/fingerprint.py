@@ -3,7 +3,6 @@
 import ast
 import hashlib
 import sysconfig
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +14,6 @@ def digest(*texts: str) -> str:
     return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
 
 
-@cache
 def module_fingerprint(module: str) -> str:
     """Hash one of our modules with all of ours that it imports, directly or not."""
     return source_fingerprint(f"import {module}")
@@ -53,12 +51,15 @@ def package_fingerprint() -> str:
     return digest(*(path.read_text(encoding="utf-8") for path in wanted))
 
 
-def imported_modules(source: str, package: str = "") -> Iterator[str]:
-    """Yield every name that the source imports and that could be a module."""
+@cache
+def imported_modules(source: str, package: str = "") -> tuple[str, ...]:
+    """Return every name that the source imports and that could be a module."""
+    names: list[str] = []
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             anchor = package.rsplit(".", node.level - 1)[0] if node.level else ""
             if module := ".".join(filter(None, [anchor, node.module])):
-                yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+                names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
+    return tuple(names)

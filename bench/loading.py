@@ -6,7 +6,7 @@ from bench.datasets.dataset import Dataset, Split
 from bench.errors import BadInput, require
 from bench.plan.jobs import DataSpec
 from bench.plan.plan import Plan, Row
-from bench.plugins import Files, load_plugins
+from bench.plugins import Files, data_fingerprint, load_plugins
 from bench.registry import DATASETS, MODELS
 from bench.settings import Data
 from bench.store.data_cache import cached_dataset
@@ -35,7 +35,9 @@ def load_dataset(
     values = {key: value for layer in layers for key, value in layer.data.items()}
     given = {count: samples, "points": points, "seed": seed}
     data = validate(Data, values | {key: v for key, v in given.items() if v is not None})
-    return cached_dataset(DataSpec.of(name, split, getattr(data, count), data))
+    return cached_dataset(
+        DataSpec.of(name, split, getattr(data, count), data, data_fingerprint(name))
+    )
 
 
 def load_model(

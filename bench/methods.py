@@ -1,18 +1,21 @@
 """Ways to learn tasks one after another. A method is data: which parts train, and which are kept.
 
 A model names its parts by its attributes `lifting`, `projection` and `gates`; the rest is its
-core. The statistics that normalise the data are one more part, the scaling.
+core. The runner adds three more: the scaling (statistics that normalise the data), low-rank changes
+to the core, and the prompt of a model that takes example pairs, which every task has for itself.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
-Part = Literal["core", "gates", "lifting", "projection", "scaling"]
+Part = Literal["core", "gates", "lifting", "projection", "low_rank", "scaling", "prompt"]
 Parts = tuple[Part, ...]
 
 ADAPTERS: Parts = ("lifting", "projection")
 WEIGHTS: Parts = ("core", "gates", *ADAPTERS)
 EVERYTHING: Parts = (*WEIGHTS, "scaling")
+
+PROMPT_SAMPLES = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +27,8 @@ class Step:
     """Each task gets its own copy of these parts, and shares the others."""
     fresh: bool = False
     """The copies start from random weights, not from the last pretraining task's."""
-    replays: bool = False
+    protection: Literal["none", "replay", "importance"] = "none"
+    """How earlier tasks are defended while shared parts change."""
 
     @property
     def changes_shared_parts(self) -> bool:
@@ -71,7 +75,20 @@ METHODS = {
     },
     "finetune": Method("Go on training the whole model on each new task", Step(), Step()),
     "replay": Method(
-        "Fine-tune, mixing in a few stored samples of earlier tasks", Step(), Step(replays=True)
+        "Fine-tune, mixing in a few stored samples of earlier tasks",
+        Step(),
+        Step(protection="replay"),
+    ),
+    "ewc": Method(
+        "Fine-tune, holding back the weights that mattered to earlier tasks",
+        Step(),
+        Step(protection="importance"),
+    ),
+    "lora": Method(
+        "Adapters, and low-rank changes to the core, stored for each new task",
+        Step(stores=(*ADAPTERS, "scaling")),
+        _own(*ADAPTERS, "low_rank"),
+        needs=(*ADAPTERS, "core"),
     ),
     "scratch": Method(
         "Train a separate model for each task",
@@ -90,7 +107,7 @@ METHODS = {
 
 def part_of(name: str) -> Part:
     """Return the part to which a predictor's tensor belongs, given its dotted name."""
-    path = name.removeprefix("model.").split(".")
-    if not name.startswith("model."):
-        return "scaling"
-    return next((part for part in WEIGHTS if part == path[0]), "core")
+    holder, _, rest = name.partition(".")
+    if holder != "model":
+        return cast(Part, holder)
+    return next((part for part in WEIGHTS if part == rest.partition(".")[0]), "core")

@@ -1,7 +1,7 @@
 """Users' models and data sets: from a decorator, a plugin file or an installed package."""
 
 import importlib.metadata
-import linecache
+import pickle
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,6 @@ class Plugin:
         # Like a script, a plugin may import the files beside it.
         if str(self.path.parent) not in sys.path:
             sys.path.append(str(self.path.parent))
-        linecache.checkcache(str(self.path))
         exec(compile(self.source, self.path, "exec", dont_inherit=True), vars(module))
 
 
@@ -41,12 +40,17 @@ _PLUGINS: dict[str, Plugin] = {}
 
 
 def register_model(
-    name: str, *, dims: Sequence[int] = (1,), predicts_change: bool = False
+    name: str,
+    *,
+    dims: Sequence[int] = (1,),
+    predicts_change: bool = False,
+    any_resolution: bool = False,
 ) -> Callable[[Registered], Registered]:
     """Make a `torch.nn.Module` class, built as `Model(problem, **settings)`, available as `name`.
 
     `dims` are the numbers of space dimensions that it handles. With `predicts_change` its output
     may be read as the scaled change since the last input frame, which is easier to learn.
+    `any_resolution` declares that it also works on a grid finer than the one it was built for.
     """
     _check_name("model", name, MODELS)
     if isinstance(dims, int) or not dims or not set(dims) <= {1, 2, 3}:
@@ -54,7 +58,11 @@ def register_model(
 
     def register(model: Registered) -> Registered:
         MODELS[name] = ModelEntry(
-            model, _summary(model), dims=tuple(dims), predicts_change=predicts_change
+            model,
+            _summary(model),
+            dims=tuple(dims),
+            predicts_change=predicts_change,
+            any_resolution=any_resolution,
         )
         return model
 
@@ -93,7 +101,16 @@ def code_fingerprint(entry: Entry) -> str:
         return module_fingerprint(entry.target.partition(":")[0])
     if plugin := _PLUGINS.get(entry.load().__module__):
         return source_fingerprint(plugin.source, plugin.path.parent)
-    return object_fingerprint(entry.load())
+    try:
+        return object_fingerprint(entry.load())
+    except (TypeError, pickle.PicklingError) as error:
+        name = entry.load().__name__
+        raise BadInput(f"{name} uses something that cannot be sent to a worker: {error}") from error
+
+
+def data_fingerprint(name: str) -> str:
+    """A user's equation names the solver only through `bench`, so that is hashed beside it."""
+    return digest(code_fingerprint(DATASETS[name]), module_fingerprint("bench.datasets.simulation"))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bench.architecture import architecture_schema
-from bench.errors import BadInput, require, unknown
+from bench.datasets.simulation import Simulation
+from bench.errors import BadInput, describe, require, unknown
 from bench.methods import METHODS
 from bench.registry import DATASETS, MODELS
 from bench.settings import Data, ModelSettings, Settings, Training
@@ -27,15 +28,14 @@ class Request:
     seeds: int = 1
     overrides: Mapping[str, Any] = field(default_factory=dict)
 
-    def resolve(self) -> Settings:
+    def resolve(self, dims: int | None = None) -> Settings:
+        """`dims` replaces the tasks' own number of dimensions, for work that needs no data."""
         suite = read_suite(self.suite)
         pretraining_tasks, new_tasks = self._tasks(suite)
-        dims = {DATASETS[task].load()().dims for task in pretraining_tasks + new_tasks}
-        if len(dims) > 1:
-            raise BadInput("the tasks of one run must have the same number of dimensions")
+        dims = dims or _dimensions(pretraining_tasks + new_tasks)
         comparison = self._comparison(suite)
         layers = [
-            *read_profile(self.profile, dims.pop()),
+            *read_profile(self.profile, dims),
             suite,
             suite.profiles.get(self.profile, Layer()),
             self._override_layer(comparison),
@@ -49,6 +49,7 @@ class Request:
             "profile": self.profile,
             "pretraining_tasks": pretraining_tasks,
             "new_tasks": new_tasks,
+            "dims": dims,
             "seeds": self.seeds,
             "data": validate(Data, data, prefix="data."),
             "models": {
@@ -85,6 +86,22 @@ class Request:
         return layer
 
 
+def _dimensions(tasks: Sequence[str]) -> int:
+    found = {}
+    for task in tasks:
+        try:
+            simulation = DATASETS[task].load()()
+        except Exception as error:
+            raise BadInput(f"task {task}: {describe(error)}") from error
+        if not isinstance(simulation, Simulation):
+            raise BadInput(f"task {task}: its function should return a bench.Simulation")
+        found[simulation.dims] = task
+    if len(found) > 1:
+        kinds = " and ".join(f"{task} is {dims}D" for dims, task in found.items())
+        raise BadInput(f"{kinds}; the tasks of one run must agree")
+    return next(iter(found))
+
+
 def _checked(kind: str, names: str | Sequence[str], choices: Collection[str]) -> tuple[str, ...]:
     if isinstance(names, str):
         names = [name.strip() for name in names.split(",") if name.strip()]
@@ -107,7 +124,7 @@ def _model_settings(name: str, methods: tuple[str, ...], layers: list[Layer]) ->
         training |= layer.training | own_training
     checked = validate(architecture_schema(name), architecture, prefix=f"models.{name}.")
     return ModelSettings(
-        architecture=checked.model_dump(mode="json"),
+        architecture=checked.model_dump(mode="json", exclude_defaults=True),
         training=validate(Training, training, prefix="training."),
         methods=methods,
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from bench.methods import METHODS
+from bench.methods import METHODS, PROMPT_SAMPLES
 from bench.plan.plan import Plan, Row
 from bench.store.records import Record, Score
 from bench.store.run_folder import RunFolder
@@ -41,7 +41,7 @@ class Results:
             absent = dict.fromkeys(COSTS if keys[-1] == "train" else ERRORS, float("nan"))
             values = score.metrics if status == "ok" else absent
             rows += [(*keys, metric, value, status) for metric, value in values.items()]
-        return pd.DataFrame(rows, columns=[*KEYS, "metric", "value", "status"])
+        return self._table(rows, "metric", "value", "status")
 
     @cached_property
     def frames(self) -> pd.DataFrame:
@@ -52,12 +52,16 @@ class Results:
             if status == "ok" and score.evaluation == "test"
             for frame, errors in enumerate(zip(*score.frames.values(), strict=True), start=1)
         ]
-        return pd.DataFrame(rows, columns=[*KEYS, "frame", "rel_l2", "rel_l2_std"])
+        return self._table(rows, "frame", "rel_l2", "rel_l2_std")
 
     @property
     def ok(self) -> bool:
         """Whether nothing diverged or failed."""
         return bool(self.metrics["status"].isin(["ok", "n/a"]).all())
+
+    def _table(self, rows: list[tuple[Any, ...]], *columns: str) -> pd.DataFrame:
+        table, caveat = pd.DataFrame(rows, columns=[*KEYS, *columns]), self.plan.settings.caveat
+        return table.assign(caveat=caveat) if caveat else table
 
     def _cells(self) -> Iterator[tuple[tuple[Any, ...], str, Score]]:
         settings = self.plan.settings
@@ -95,8 +99,8 @@ class Results:
         return status, Score(task=task, evaluation=evaluation)
 
     def _stored_samples(self, row: Row, task: str) -> int:
-        step = METHODS[row.method].new_task
-        if not (step and step.replays):
-            return 0
-        settings = self.plan.settings
-        return min(settings.samples_of(task), settings.models[row.model].training.replay_samples)
+        step, settings = METHODS[row.method].new_task, self.plan.settings
+        kept = PROMPT_SAMPLES * self.plan.models[row.model].takes_examples
+        if step and step.protection == "replay":
+            kept = max(kept, settings.models[row.model].training.replay_samples)
+        return min(settings.samples_of(task), kept)

@@ -28,12 +28,12 @@ class Data(Frozen):
 class Recipe(Frozen):
     """What every training of a model has in common."""
 
-    optimizer: Literal["soap", "adam"]
+    optimizer: Literal["soap", "adam", "adamw"]
     weight_decay: Annotated[float, Field(ge=0, le=1)]
     batch_size: Samples
     frames_per_call: Frames
     predict_change: bool
-    loss: Literal["trajectory", "frames"]
+    loss: Literal["trajectory", "frames", "mse"]
     random_shifts: bool
     validation_checks: Epochs
 
@@ -50,11 +50,14 @@ class Training(Recipe):
     halve_every_single: Epochs
     halve_every_adaptation: Epochs
     replay_samples: Samples
+    lora_rank: Annotated[int, Field(ge=1, le=1024)]
+    ewc_samples: Samples
+    ewc_strength: Annotated[float, Field(ge=0)]
 
 
 class ModelSettings(Frozen):
     architecture: dict[str, Any]
-    """Keywords of the model's constructor."""
+    """The keywords of the model's constructor that differ from their defaults."""
     training: Training
     methods: tuple[str, ...]
 
@@ -66,6 +69,7 @@ class Settings(Frozen):
     profile: str
     pretraining_tasks: tuple[str, ...]
     new_tasks: tuple[str, ...]
+    dims: int
     seeds: Annotated[int, Field(ge=1, le=1000)]
     data: Data
     models: dict[str, ModelSettings]
@@ -73,6 +77,10 @@ class Settings(Frozen):
     @property
     def tasks(self) -> tuple[str, ...]:
         return self.pretraining_tasks + self.new_tasks
+
+    @property
+    def caveat(self) -> str:
+        return "not a result" if self.profile == "smoke" else ""
 
     def stage_learned(self, task: str) -> int:
         return self.new_tasks.index(task) + 1 if task in self.new_tasks else 0

@@ -51,8 +51,12 @@ def read_suite(name: str) -> Suite:
 
 def read_profile(name: str, dims: int) -> list[Layer]:
     """Return the layers of a profile, after those of the profile that it extends."""
-    table = tomllib.loads(PROFILES[require("profile", name, PROFILES)].read_text(encoding="utf-8"))
-    base = read_profile(table["extends"], dims) if "extends" in table else []
+    return _layers(PROFILES[require("profile", name, PROFILES)], dims)
+
+
+def _layers(path: Path, dims: int) -> list[Layer]:
+    table = tomllib.loads(path.read_text(encoding="utf-8"))
+    base = _layers(path.with_stem(table["extends"]), dims) if "extends" in table else []
     return [*base, *(Layer(**table.get(key, {})) for key in ("all", f"{dims}d"))]
 
 

@@ -39,12 +39,14 @@ def time_model(job: TrainJob, seconds: float) -> Timing:
     frames = problem.input_frames + problem.output_frames
     batch = torch.randn(batch_size, frames, problem.input_channels, *problem.grid).to(job.device)
 
+    predictor.choose_examples(batch)
+
     with torch.no_grad():
         history, _ = predictor.eval().split(batch)
         inference = _typical(lambda: predictor(history), 1, seconds / 4, job.device)
     step = None
     if settings:
-        descent = Descent(list(predictor.train().parameters()), settings)
+        descent = Descent([p for p in predictor.train().parameters() if p.requires_grad], settings)
         # SOAP has one dear step in every so many.
         cycle = BASIS_EVERY if settings.optimizer == "soap" else 1
         step = _typical(lambda: descent.step([(predictor, batch)]), cycle, seconds, job.device)

@@ -9,7 +9,7 @@ import torch
 from bench.datasets.dataset import Dataset, Split
 from bench.datasets.equations.base import Equation
 from bench.datasets.grid import SpectralGrid
-from bench.datasets.random_field import GaussianField
+from bench.datasets.random_field import GaussianField, RandomField
 from bench.datasets.stepper import solve
 
 # Whole batches are always solved, so not even rounding depends on how many samples are asked for.
@@ -21,7 +21,7 @@ class Simulation:
     """An equation, its initial conditions, and a discretisation fine enough to converge."""
 
     equation: Equation
-    initial: GaussianField = GaussianField()
+    initial: RandomField = GaussianField()
     dims: int = 1
     frame_spacing: float = 0.2
     solver_points: int = 128
@@ -43,6 +43,8 @@ class Simulation:
                 frame_spacing=self.frame_spacing,
                 steps_per_frame=self.steps_per_frame,
             )
+            if not solution.isfinite().all():
+                raise ArithmeticError(f"{name} blew up; raise its steps_per_frame or solver_points")
             batches.append(grid.interpolate(solution[: samples - start], points).float())
         return Dataset(
             name=name,

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 from torch import nn
 
+from bench.models.layers.dual_tree import DUAL_TREES
 from bench.models.layers.gate import Gate, Labels
 from bench.models.layers.mish import Mish
 from bench.models.layers.pointwise import Frames, Lifting, Projection
@@ -13,16 +14,18 @@ from bench.models.layers.wavelets import Padding
 from bench.models.problem import Problem
 from bench.models.sizes import Depth, Gain, Level, Width
 
+DAUBECHIES = tuple(f"db{order}" for order in range(1, 39))
+
 
 class MPhoenix(nn.Module):
-    """The defaults are the paper's 1D architecture. Expert k uses the wavelet db(k)."""
+    """The defaults are the paper's 1D architecture. The experts are db1, db2, ... or dual trees."""
 
     def __init__(
         self,
         problem: Problem,
         width: Width = 64,
         blocks: Depth = 4,
-        experts: Annotated[int, Field(ge=1, le=38)] = 10,
+        experts: Depth = 10,
         level: Level | None = None,
         gate_layers: Annotated[tuple[Width, ...], Field(min_length=1)] = (256, 128, 64, 32),
         projection_width: Width = 128,
@@ -33,13 +36,15 @@ class MPhoenix(nn.Module):
         expert_gain: Gain = 0,
     ) -> None:
         super().__init__()
-        (points,) = problem.grid
+        wavelets = DAUBECHIES if problem.dims == 1 else DUAL_TREES
+        if experts > len(wavelets):
+            raise ValueError(f"there are at most {len(wavelets)} experts, not {experts}")
         self.activation = Mish()
         self.lifting = Lifting(problem, width, coordinates=coordinates)
         self.blocks = nn.ModuleList(
             WaveletBlock(
-                [f"db{order + 1}" for order in range(experts)],
-                points=points,
+                wavelets[:experts],
+                problem,
                 width=width,
                 level=level,
                 padding=padding,
@@ -50,10 +55,9 @@ class MPhoenix(nn.Module):
         )
         self.gates = nn.ModuleList(
             Gate(
-                points=points,
+                problem,
                 width=width,
                 experts=experts,
-                tasks=problem.tasks,
                 layers=gate_layers,
                 channel_embedding=channel_embedding,
             )

@@ -2,7 +2,7 @@
 
 from bench.models.layers.stack import OperatorStack
 from bench.models.layers.wavelet_block import Mixing, WaveletBlock
-from bench.models.layers.wavelets import Padding, Wavelet
+from bench.models.layers.wavelets import Padding
 from bench.models.problem import Problem
 from bench.models.sizes import Depth, Gain, Level, Width
 
@@ -15,7 +15,7 @@ class WNO(OperatorStack):
         problem: Problem,
         width: Width = 64,
         blocks: Depth = 4,
-        wavelet: Wavelet = "db6",
+        wavelet: str | None = None,
         level: Level | None = None,
         projection_width: Width = 128,
         coordinates: bool = True,
@@ -23,11 +23,11 @@ class WNO(OperatorStack):
         mixing: Mixing = "coefficient",
         expert_gain: Gain = 0,
     ) -> None:
-        (points,) = problem.grid
+        wavelet = wavelet or ("db6", "near_sym_b/qshift_b")[problem.dims - 1]
         layers = [
             WaveletBlock(
                 [wavelet],
-                points=points,
+                problem,
                 width=width,
                 level=level,
                 padding=padding,

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn.functional import linear, mish
 
-from bench.models.layers.wavelet_library import pytorch_wavelets
+from bench.models.layers.guest import pytorch_wavelets
 
 
 class LibraryMPhoenix(nn.Module):
@@ -21,7 +21,7 @@ class LibraryMPhoenix(nn.Module):
         self.gates = model.gates
         self.skips = nn.ModuleList(block.skip for block in model.blocks)
         # One tensor for each band of each expert, as a plain implementation would hold them.
-        probe = torch.zeros(1, 1, model.blocks[0].analysis.shape[1])
+        probe = torch.zeros(1, 1, model.blocks[0].transform.analysis.shape[1])
         sizes = [forward(probe)[0].shape[-1] for forward in self.forwards for _ in range(2)]
         self.bands = nn.ModuleList(
             nn.ParameterList(band.clone() for band in block.within_band.detach().split(sizes))

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from bench.cli import listing, report, run, timing
-from bench.errors import BadInput, unknown
+from bench.cli import check, listing, report, run, timing
+from bench.errors import BadInput, WorkFailed, unknown
 from bench.plugins import load_plugins
 
-COMMANDS = {"run": run, "list": listing, "time": timing, "report": report}
+COMMANDS = {"run": run, "list": listing, "check": check, "time": timing, "report": report}
 
 
 class Parser(argparse.ArgumentParser):
@@ -32,6 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BadInput as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
+    except WorkFailed as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
     except OSError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if error.filename and error.errno != errno.ENOSPC else 1

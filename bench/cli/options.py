@@ -16,6 +16,12 @@ def add_model_options(parser: ArgumentParser) -> None:
         parser.add_argument(
             f"--{kind}", type=names, action="extend", metavar="A,B", help="default: the suite's"
         )
+    parser.add_argument("--device", default="auto", help="cpu or cuda (default: cuda if present)")
+    add_set_option(parser)
+    add_plugin_option(parser)
+
+
+def add_set_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--set",
         action="append",
@@ -23,8 +29,6 @@ def add_model_options(parser: ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="change a setting, such as training.epochs=10 or models.fno.width=64; repeatable",
     )
-    parser.add_argument("--device", default="auto", help="cpu or cuda (default: cuda if present)")
-    add_plugin_option(parser)
 
 
 def add_plugin_option(parser: ArgumentParser) -> None:

@@ -39,7 +39,7 @@ def execute(options: Namespace) -> int:
             for job in plan.jobs.values():
                 named = job.model.name in (options.models or ())
                 if job.kind == "train" and (named or not plan.models[job.model.name].yardstick):
-                    timing = asdict(worker.submit(time_model, job, SECONDS_PER_TIMING).result())
+                    timing = asdict(worker.call(time_model, job, SECONDS_PER_TIMING))
                     where = plan.environment.model_dump(include={"device", "hardware"})
                     rows.append(timing | {"profile": options.profile} | where)
     print(json.dumps(rows, indent=1) if options.json else _table(rows))

@@ -34,10 +34,10 @@ def estimate(plan: Plan, folder: RunFolder, workers: int) -> Estimate:
     examples = {job.model.name: job for job in plan.jobs.values() if job.kind == "train"}
     with Worker(plan.settings.models, plan.settings.tasks) as worker:
         timings = {
-            model: worker.submit(time_model, examples[model], PROBE_SECONDS).result()
+            model: worker.call(time_model, examples[model], PROBE_SECONDS)
             for model in {job.model.name for job in jobs}
         }
-        solving = worker.submit(_seconds_to_solve, data).result()
+        solving = worker.call(_seconds_to_solve, data)
 
     total = solving
     ends: dict[str, float] = {}
@@ -60,7 +60,12 @@ def _seconds(job: Job, timing: Timing) -> float:
     if job.kind == "evaluate":
         batches = sum(spec.samples for spec in job.data) / timing.batch_size
         return batches * calls * timing.inference_seconds
-    return job.steps * calls * (timing.train_step_seconds or 0) * (2 if job.memory else 1)
+    return (
+        job.steps
+        * calls
+        * (timing.train_step_seconds or 0)
+        * (2 if job.step.protection == "replay" else 1)
+    )
 
 
 def _parameters_saved(job: Job, plan: Plan) -> int:

@@ -11,7 +11,7 @@ from loky import BrokenProcessPool
 
 from bench.errors import describe
 from bench.execution.progress import Progress
-from bench.execution.worker import Worker, report_progress
+from bench.execution.worker import DIED, Worker, report_progress
 from bench.plan.jobs import Job
 from bench.plan.plan import Plan
 from bench.store.files import cache_folder
@@ -93,7 +93,7 @@ class Executor:
             self.idle.append(worker)
         except BrokenProcessPool:
             worker.close()
-            record = Record(status="failed", message="its process died, perhaps for lack of memory")
+            record = Record(status="failed", message=DIED)
         if record.status == "ok" and not all(self.records[key].final for key in job.parents):
             # Its scores are good, but those that it had to leave out may yet come.
             record = record.model_copy(update={"status": "failed", "message": "a training failed"})

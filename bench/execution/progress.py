@@ -99,4 +99,5 @@ def _title(job: Job) -> str:
         return f"{job.model.name}, evaluation"
     tasks = ", ".join(lesson.task.name for lesson in job.lessons)
     parts = "all weights" if "core" in job.step.trains else "+".join(job.step.trains)
-    return f"{job.model.name} on {tasks} ({parts}{', with replay' if job.memory else ''})"
+    protection = f", with {job.step.protection}" if job.memory else ""
+    return f"{job.model.name} on {tasks} ({parts}{protection})"

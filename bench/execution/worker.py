@@ -11,8 +11,9 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any, Self, TypeVar
 
-from loky import ProcessPoolExecutor
+from loky import BrokenProcessPool, ProcessPoolExecutor
 
+from bench.errors import WorkFailed, describe
 from bench.plugins import Additions
 from bench.store.files import cache_folder
 
@@ -29,6 +30,7 @@ ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(2**31),
 }
 REPORT_SECONDS = 0.2
+DIED = "its process died, perhaps for lack of memory"
 
 _parent: Connection
 _last_report = 0.0
@@ -51,6 +53,12 @@ class Worker:
         future: Future[Result] = self._pool.submit(function, *arguments)
         return future
 
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        try:
+            return self.submit(_described, function, *arguments).result()
+        except BrokenProcessPool:
+            raise WorkFailed(DIED) from None
+
     def steps_done(self) -> int:
         """Return what the running call last passed to `report_progress`."""
         while self._inbox.poll():
@@ -72,6 +80,13 @@ def report_progress(steps: int) -> None:
     if time.monotonic() - _last_report > REPORT_SECONDS:
         _last_report = time.monotonic()
         _parent.send(steps)
+
+
+def _described(function: Callable[..., Result], *arguments: Any) -> Result:
+    try:
+        return function(*arguments)
+    except Exception as error:
+        raise WorkFailed(describe(error)) from error
 
 
 def _start(parent: Connection, additions: Additions) -> None:

@@ -1,10 +1,11 @@
 """What one model is given to learn and to predict, described as the parts of its jobs."""
 
-from bench.architecture import architecture_schema, examine
+from bench.architecture import examine
+from bench.datasets.dataset import Split
 from bench.models.problem import Problem
 from bench.plan.jobs import DataSpec, Lesson, ModelSpec, Optimisation, Task
 from bench.plan.plan import ModelFacts
-from bench.plugins import code_fingerprint
+from bench.plugins import code_fingerprint, data_fingerprint
 from bench.registry import DATASETS, MODELS
 from bench.settings import Recipe, Settings
 
@@ -15,6 +16,7 @@ class Curriculum:
     def __init__(self, settings: Settings, model: str) -> None:
         self.settings = settings
         self.training = settings.models[model].training
+        self.data_code = {task: data_fingerprint(task) for task in settings.tasks}
         self.model = ModelSpec(
             name=model,
             architecture=settings.models[model].architecture,
@@ -22,50 +24,43 @@ class Curriculum:
             code=code_fingerprint(MODELS[model]),
         )
         # What the model's class reveals decides the shapes, which decide its parameter counts.
-        first = settings.tasks[0]
-        outline = examine(model, self._problem(first, frames=1, labels=1), self.model.architecture)
+        outline = examine(model, self._problem(frames=1, labels=1), self.model.architecture)
         frames = settings.data.output_frames
         if outline.trained_by_gradient:
             frames = min(frames, self.training.frames_per_call)
         labels = len(settings.tasks) if outline.takes_label else 1
+        self.problem = self._problem(frames, labels)
         self.tasks = {
-            name: Task(name=name, label=index % labels, problem=self._problem(name, frames, labels))
+            name: Task(name=name, label=index % labels, problem=self.problem)
             for index, name in enumerate(settings.tasks)
         }
-        self.anatomy = examine(model, self.tasks[first].problem, self.model.architecture)
+        self.anatomy = examine(model, self.problem, self.model.architecture)
 
     def facts(self) -> ModelFacts:
-        fields = architecture_schema(self.model.name).model_fields
-        defaults = {name: field.default for name, field in fields.items()}
         return ModelFacts(
             yardstick=MODELS[self.model.name].yardstick,
             takes_label=self.anatomy.takes_label,
             predicts_change=self.model.predicts_change,
-            frames_per_call=self.tasks[self.settings.tasks[0]].problem.output_frames,
-            changed_settings={
-                name: value
-                for name, value in self.model.architecture.items()
-                if (tuple(value) if isinstance(value, list) else value) != defaults[name]
-            },
+            frames_per_call=self.problem.output_frames,
+            takes_examples=self.anatomy.takes_examples,
             parts=self.anatomy.parameters,
         )
 
     def held_out(self, task: str) -> tuple[DataSpec, DataSpec]:
         data = self.settings.data
-        validation = DataSpec.of(task, "validation", data.validation_samples, data)
-        return validation, DataSpec.of(task, "test", data.test_samples, data)
+        validation = self._data(task, "validation", data.validation_samples)
+        return validation, self._data(task, "test", data.test_samples)
 
-    def lesson(self, task: str, *, remembered: bool = False) -> Lesson:
-        data, training = self.settings.data, self.training
+    def lesson(self, task: str, *, at_most: int | None = None) -> Lesson:
+        training = self.training
         new = task in self.settings.new_tasks
         samples = self.settings.samples_of(task)
         epochs = training.new_task_epochs if new else training.epochs
-        if remembered:
-            samples = min(samples, training.replay_samples)
         return Lesson(
             task=self.tasks[task],
-            train=DataSpec.of(task, "train", samples, data),
+            train=self._data(task, "train", min(samples, at_most or samples)),
             validation=self.held_out(task)[0],
+            homogeneous=DATASETS[task].load()().equation.homogeneous,
             epochs=epochs if self.anatomy.trained_by_gradient else 1,
         )
 
@@ -84,10 +79,12 @@ class Curriculum:
             halve_every=halve_every if training.schedule == "halving" else None,
         )
 
-    def _problem(self, task: str, frames: int, labels: int) -> Problem:
-        source = DATASETS[task].load()()
+    def _data(self, task: str, split: Split, samples: int) -> DataSpec:
+        return DataSpec.of(task, split, samples, self.settings.data, self.data_code[task])
+
+    def _problem(self, frames: int, labels: int) -> Problem:
         return Problem(
-            grid=(self.settings.data.points,) * source.dims,
+            grid=(self.settings.data.points,) * self.settings.dims,
             input_frames=self.settings.data.input_frames,
             output_frames=frames,
             tasks=labels,

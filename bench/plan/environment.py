@@ -10,7 +10,7 @@ import torch
 from bench.errors import BadInput, require
 from bench.plan.plan import Environment
 
-LIBRARIES = ("torch", "numpy", "pytorch_wavelets", "PyWavelets")
+LIBRARIES = ("torch", "numpy", "pytorch_wavelets", "PyWavelets", "neuraloperator", "deepxde")
 
 
 def describe_environment(device: str) -> Environment:

@@ -10,8 +10,6 @@ from bench.datasets.dataset import Split
 from bench.fingerprint import digest
 from bench.methods import Step
 from bench.models.problem import Problem
-from bench.plugins import code_fingerprint
-from bench.registry import DATASETS
 from bench.settings import Data, Frozen, Recipe
 
 
@@ -33,7 +31,7 @@ class DataSpec(Keyed):
     code: str
 
     @classmethod
-    def of(cls, name: str, split: Split, samples: int, data: Data) -> Self:
+    def of(cls, name: str, split: Split, samples: int, data: Data, code: str) -> Self:
         return cls(
             name=name,
             split=split,
@@ -41,7 +39,7 @@ class DataSpec(Keyed):
             frames=data.input_frames + data.output_frames,
             points=data.points,
             seed=data.seed,
-            code=code_fingerprint(DATASETS[name]),
+            code=code,
         )
 
 
@@ -63,6 +61,8 @@ class Lesson(Frozen):
     task: Task
     train: DataSpec
     validation: DataSpec
+    homogeneous: bool
+    """Whether a shifted sample is as valid as the original."""
     epochs: int
 
 
@@ -85,12 +85,15 @@ class TrainJob(BaseJob):
     kind: Literal["train"] = "train"
     lessons: tuple[Lesson, ...]
     memory: tuple[Lesson, ...] = ()
-    """The stored samples of earlier tasks, for replay."""
+    """Samples of earlier tasks: to replay, or on which to measure importances."""
     step: Step
     template: str | None = None
     """The task whose stored parts a new task's copies start from."""
     optimisation: Optimisation | None
     """None for a model that is fitted in closed form."""
+    rank: int = 0
+    """Of the low-rank changes to the core, if the step trains any."""
+    ewc_strength: float = 0
     seed: int
 
     @property
@@ -114,6 +117,7 @@ class Cell(Frozen):
     task: Task
     owner: str
     """The task whose stored parts predict it: itself, once it has been learned."""
+    rank: int
     needs: tuple[str, ...]
     """The parents without which it has no result."""
     data: tuple[DataSpec, ...]

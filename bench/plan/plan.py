@@ -1,6 +1,6 @@
 """A plan: the rows of the comparison and the jobs behind them. `run.json` is a plan."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from bench.fingerprint import digest
 from bench.methods import Part
@@ -25,13 +25,14 @@ class Row(Frozen):
 
 
 class ModelFacts(Frozen):
-    yardstick: bool
-    takes_label: bool
-    predicts_change: bool
-    frames_per_call: int
-    changed_settings: dict[str, Any]
-    """Where the architecture differs from the model's defaults."""
-    parts: dict[Part, int]
+    """A model that cannot run in the tasks' dimension keeps the defaults."""
+
+    yardstick: bool = False
+    takes_label: bool = False
+    takes_examples: bool = False
+    predicts_change: bool = False
+    frames_per_call: int = 0
+    parts: dict[Part, int] = {}
     """The number of parameters in each."""
 
 
@@ -55,8 +56,7 @@ class Plan(Frozen):
 
     @property
     def grid(self) -> tuple[int, ...]:
-        first = next(job for job in self.jobs.values() if job.kind == "train")
-        return first.lessons[0].task.problem.grid
+        return (self.settings.data.points,) * self.settings.dims
 
     @property
     def identity(self) -> str:

@@ -2,33 +2,39 @@
 
 import importlib.metadata
 from collections.abc import Sequence
+from itertools import product
 
 from bench.fingerprint import digest, module_fingerprint, package_fingerprint
 from bench.methods import EVERYTHING, METHODS, Step
 from bench.plan.curriculum import Curriculum
 from bench.plan.environment import describe_environment
-from bench.plan.jobs import Cell, EvaluateJob, Job, TrainJob
-from bench.plan.plan import Environment, Plan, Row
+from bench.plan.jobs import Cell, EvaluateJob, Job, Lesson, TrainJob
+from bench.plan.plan import Environment, ModelFacts, Plan, Row
 from bench.registry import MODELS
 from bench.settings import Settings
 
 
 def make_plan(settings: Settings, device: str = "auto") -> Plan:
     environment = describe_environment(device)
-    planners = [ModelPlanner(Curriculum(settings, model), environment) for model in settings.models]
-    rows = [
-        planner.row(method, seed)
-        for planner, model in zip(planners, settings.models.values(), strict=True)
-        for method in model.methods
-        for seed in range(settings.seeds)
-    ]
+    rows, facts, jobs = [], {}, {}
+    for name, model in settings.models.items():
+        entrants = list(product(model.methods, range(settings.seeds)))
+        if settings.dims in MODELS[name].dims:
+            planner = ModelPlanner(Curriculum(settings, name), environment)
+            rows += [planner.row(method, seed) for method, seed in entrants]
+            facts[name] = planner.curriculum.facts()
+            jobs.update(planner.jobs)
+        else:
+            why = f"{name} does not work in {settings.dims}D"
+            rows += [Row(model=name, method=m, seed=s, not_applicable=why) for m, s in entrants]
+            facts[name] = ModelFacts()
     return Plan(
         code_version=f"{importlib.metadata.version('operator-bench')}+{package_fingerprint()}",
         environment=environment,
         settings=settings,
-        models={planner.model.name: planner.curriculum.facts() for planner in planners},
+        models=facts,
         rows=tuple(rows),
-        jobs={key: job for planner in planners for key, job in planner.jobs.items()},
+        jobs=jobs,
     )
 
 
@@ -49,6 +55,12 @@ class ModelPlanner:
         if missing := [p for p in method.needs if p not in self.curriculum.anatomy.parameters]:
             reason = f"{self.model.name} has no {' or '.join(missing)}"
             return row.model_copy(update={"not_applicable": reason})
+        if not self.curriculum.anatomy.trained_by_gradient and method_name not in (
+            "scratch",
+            "joint",
+        ):
+            reason = f"{self.model.name} is not trained by gradient, so it can only be fitted anew"
+            return row.model_copy(update={"not_applicable": reason})
 
         first = settings.pretraining_tasks if method.new_task else settings.tasks
         alone = method.pretraining.stores == EVERYTHING
@@ -62,7 +74,7 @@ class ModelPlanner:
         if step := method.new_task:
             base = None if alone else learned[first[-1]]
             for stage, task in enumerate(settings.new_tasks, start=1):
-                job = self.train((task,), step, seed, base, list(learned) if step.replays else [])
+                job = self.train((task,), step, seed, base, self._memory(step, list(learned)))
                 learned[task] = current[task] = job
                 if step.changes_shared_parts:
                     base, current = job, dict.fromkeys(current, job)
@@ -76,7 +88,7 @@ class ModelPlanner:
         step: Step,
         seed: int,
         base: TrainJob | None = None,
-        remembered: Sequence[str] = (),
+        memory: tuple[Lesson, ...] = (),
     ) -> TrainJob:
         curriculum = self.curriculum
         adapting = base is not None and not step.fresh
@@ -86,10 +98,12 @@ class ModelPlanner:
             device=self.device,
             environment=self.environment,
             lessons=tuple(curriculum.lesson(task) for task in tasks),
-            memory=tuple(curriculum.lesson(task, remembered=True) for task in remembered),
+            memory=memory,
             step=step,
             template=self.settings.pretraining_tasks[-1] if adapting else None,
             optimisation=curriculum.optimisation(tasks=len(tasks), adapting=adapting),
+            rank=curriculum.training.lora_rank if "low_rank" in step.trains else 0,
+            ewc_strength=curriculum.training.ewc_strength if step.protection == "importance" else 0,
             seed=0 if MODELS[self.model.name].yardstick else seed,
         )
         self.jobs[job.key] = job
@@ -100,9 +114,9 @@ class ModelPlanner:
         cells = []
         for name, task in self.curriculum.tasks.items():
             owner = name if name in current else latest
-            needs = (*current[owner].parents, current[owner].key)
-            data = self.curriculum.held_out(name)
-            cells.append(Cell(task=task, owner=owner, needs=needs, data=data))
+            source, data = current[owner], self.curriculum.held_out(name)
+            needs = (*source.parents, source.key)
+            cells.append(Cell(task=task, owner=owner, rank=source.rank, needs=needs, data=data))
         job = EvaluateJob(
             model=self.model,
             parents=tuple(dict.fromkeys(key for cell in cells for key in cell.needs)),
@@ -112,3 +126,15 @@ class ModelPlanner:
         )
         self.jobs[job.key] = job
         return job.key
+
+    def _memory(self, step: Step, learned: list[str]) -> tuple[Lesson, ...]:
+        training, stage = self.curriculum.training, self.settings.stage_learned
+        if step.protection == "none":
+            return ()
+        if step.protection == "replay":
+            tasks, samples = learned, training.replay_samples
+        else:
+            # The importances of the stages before the last are already among the weights.
+            tasks = [task for task in learned if stage(task) == stage(learned[-1])]
+            samples = training.ewc_samples
+        return tuple(self.curriculum.lesson(task, at_most=samples) for task in tasks)

@@ -9,7 +9,7 @@ from bench.results import Results
 
 def conditions(plan: Plan) -> str:
     settings = plan.settings
-    warning = " (not a result)" if settings.profile == "smoke" else ""
+    warning = settings.caveat and f" ({settings.caveat})"
     seeds = "one seed" if settings.seeds == 1 else f"mean ± deviation over {settings.seeds} seeds"
     return f"{settings.suite}, {settings.profile} profile{warning}, {seeds}"
 
@@ -32,6 +32,8 @@ def notes(results: Results) -> Iterator[str]:
         "An epoch is one pass over a task's training samples."
     )
     yield from _model_notes(plan)
+    if any(row.method == "ewc" for row in plan.rows):
+        yield "ewc stores nothing for each task, but one importance for each parameter."
     reasons = {
         f"{r.model} with {r.method}": r.not_applicable for r in plan.rows if r.not_applicable
     }
@@ -46,20 +48,24 @@ def notes(results: Results) -> Iterator[str]:
 
 
 def _model_notes(plan: Plan) -> Iterator[str]:
-    learned = {name: facts for name, facts in plan.models.items() if not facts.yardstick}
+    learned = {
+        name: facts
+        for name, facts in plan.models.items()
+        if facts.frames_per_call and not facts.yardstick
+    }
     recipes = {
         name: plan.settings.models[name].training.model_dump()
         | {"predict_change": facts.predicts_change, "frames_per_call": facts.frames_per_call}
         for name, facts in learned.items()
     }
-    for name, facts in learned.items():
+    for name in learned:
         own_recipe = {
             key: value
             for key, value in recipes[name].items()
             if any(other[key] != value for other in recipes.values())
         }
-        if facts.changed_settings:
-            yield f"{name} differs from its defaults in {_list(facts.changed_settings)}."
+        if architecture := plan.settings.models[name].architecture:
+            yield f"{name} differs from its defaults in {_list(architecture)}."
         if own_recipe:
             yield f"{name} is trained with {_list(own_recipe)}."
 

@@ -28,11 +28,8 @@ def write_report(results: Results, *, redraw: bool = False) -> None:
     write_text(stored, metrics)
     write_text(folder / "frames.csv", _csv(results.frames))
     for stem, table in _tables(results, heatmaps):
-        for suffix, text in {
-            "csv": table.csv(),
-            "tex": table.latex(),
-            "md": table.markdown(),
-        }.items():
+        csv = table.csv(results.plan.settings.caveat)
+        for suffix, text in {"csv": csv, "tex": table.latex(), "md": table.markdown()}.items():
             write_text(folder / "tables" / f"{stem}.{suffix}", text)
 
     files = {stem: _figure_files(folder, stem) for stem in [*heatmaps, *curves]}

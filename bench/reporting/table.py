@@ -60,12 +60,15 @@ class Table:
     """How many columns, from the left, name the row."""
     notes: Sequence[str] = ()
 
-    def csv(self) -> str:
+    def csv(self, caveat: str = "") -> str:
+        """A CSV file has no caption, so a caveat gets a column."""
+        heading, remark = (["caveat"], [caveat]) if caveat else ([], [])
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(map(spreadsheet_text, self.columns))
+        writer.writerow([*map(spreadsheet_text, self.columns), *heading])
         for row in self.rows:
-            writer.writerow(spreadsheet_text(e.text) if e.value is None else e.value for e in row)
+            cells = [spreadsheet_text(e.text) if e.value is None else e.value for e in row]
+            writer.writerow([*cells, *remark])
         return text.getvalue()
 
     def plain(self) -> str:

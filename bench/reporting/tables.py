@@ -131,7 +131,7 @@ def _scores_and_costs(entrant: Entrant, plan: Plan) -> list[Entry]:
     ]
     counts = ("trainable_parameters", "stored_parameters", "stored_samples")
     step, facts = METHODS[entrant.method].new_task, plan.models[entrant.model]
-    told = facts.takes_label or bool(step and step.stores and facts.parts)
+    told = facts.takes_label or facts.takes_examples or bool(step and step.stores and facts.parts)
     return [
         measured(forgetting, percent, missing=entrant.trouble),
         measured(entrant.cost("epoch_seconds", tasks), digits, missing=entrant.trouble),

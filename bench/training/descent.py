@@ -1,12 +1,12 @@
 """One optimiser step, the same for training and for timing."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor
 
-from bench.metrics import Trajectories, relative_l2, relative_l2_by_frame
+from bench.metrics import Trajectories, mse, relative_l2, relative_l2_by_frame
 from bench.plan.jobs import Optimisation
 from bench.training.predictor import Predictor
 from bench.training.soap import Soap
@@ -27,6 +27,7 @@ class Descent:
                 parameters,
                 lr=rate,
                 weight_decay=decay,
+                decoupled_weight_decay=settings.optimizer == "adamw",
                 fused=not any(parameter.is_complex() for parameter in parameters),
             )
         )
@@ -37,8 +38,10 @@ class Descent:
         torch.autograd.backward(loss)
         return loss.detach()
 
-    def step(self, batches: Batches) -> Tensor:
+    def step(self, batches: Batches, add_penalty: Callable[[], None] | None = None) -> Tensor:
         loss = self.backward(batches)
+        if add_penalty:
+            add_penalty()
         self.optimizer.step()
         return loss
 
@@ -51,6 +54,8 @@ class Descent:
 
     def _loss(self, predictor: Predictor, batch: Trajectories) -> Tensor:
         history, target = predictor.split(batch)
+        if self.settings.loss == "mse":
+            return mse(*map(predictor.scaling.normalise, (predictor(history), target))).mean()
         if self.settings.loss == "frames":
             return relative_l2_by_frame(predictor(history), target).sum(1).mean()
         return relative_l2(predictor(history), target).mean()

@@ -1,7 +1,6 @@
 """Carry out one job, from its parents' weights to its own."""
 
 from collections.abc import Callable, Collection
-from typing import Any
 
 import torch
 from safetensors.torch import save_file
@@ -15,7 +14,8 @@ from bench.store.records import Record, Score
 from bench.training.descent import clock
 from bench.training.predictor import Predictor
 from bench.training.scoring import score
-from bench.training.trainer import Diverged, Outcome, Trainer, derive_seed
+from bench.training.seeds import derive_seed, seed_everything
+from bench.training.trainer import Diverged, Outcome, Trainer
 from bench.training.weights import Learner, load_weights, restore
 
 
@@ -23,11 +23,12 @@ def train(job: TrainJob, store: JobStore, report: Callable[[int], None]) -> Reco
     data = {spec: _fields(spec, job.device) for spec in job.data}
     learner = Learner(job.step, load_weights(map(store.weights, job.parents)), job.template)
     for lesson in job.lessons + job.memory:
-        torch.manual_seed(derive_seed(job.seed, "weights", lesson.task.name))
+        seed_everything(derive_seed(job.seed, "weights", lesson.task.name))
         frames = lesson.train.frames - lesson.task.problem.input_frames
-        learner.add(lesson.task.name, Predictor(job.model, lesson.task, frames).to(job.device))
+        predictor = Predictor(job.model, lesson.task, frames, job.rank)
+        learner.add(lesson.task.name, predictor.to(job.device))
     training_sets = {lesson.task.name: data[lesson.train] for lesson in job.lessons}
-    learner.fit_scaling(training_sets)
+    learner.meet(training_sets)
 
     if job.optimisation is None:
         outcome = _fit_directly(learner, training_sets, job.device)
@@ -58,19 +59,15 @@ def evaluate(job: EvaluateJob, store: JobStore, usable: Collection[str]) -> Reco
         if all(key in usable for key in cell.needs):
             predictor = restore(job.model, cell, stored).to(job.device)
             for spec in cell.data:
-                torch.manual_seed(0)
+                seed_everything(0)
                 fields = _fields(spec, job.device)
                 scores.append(score(predictor, fields, task=spec.name, evaluation=spec.split))
     return Record(scores=tuple(scores))
 
 
 def _fit_directly(learner: Learner, training_sets: dict[str, Trajectories], device: str) -> Outcome:
-    """Call the model's own `fit`, if it has one, on the normalised samples of all the tasks."""
     start = clock(device)
-    predictor = learner.predictors[next(iter(training_sets))]
-    fit: Any = getattr(predictor.model, "fit", None)
-    if fit:
-        fit(*predictor.split(predictor.scaling.normalise(torch.cat(list(training_sets.values())))))
+    learner.predictors[next(iter(training_sets))].fit(torch.cat(list(training_sets.values())))
     return Outcome(learner.changes(), clock(device) - start)
 
 

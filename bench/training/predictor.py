@@ -1,14 +1,19 @@
 """A model made to forecast in physical units. Normalisation and rollout live here alone."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.func import functional_call
 
-from bench.architecture import build_model, takes_label
+from bench.architecture import build_model, takes
+from bench.methods import PROMPT_SAMPLES
 from bench.metrics import Trajectories
 from bench.models.problem import Problem
 from bench.plan.jobs import ModelSpec, Task
+from bench.registry import MODELS
+from bench.training.low_rank import LowRank
 
 
 class Scaling(nn.Module):
@@ -40,16 +45,31 @@ class Scaling(nn.Module):
         return (fields - self.mean) / self.deviation
 
 
+class Prompt(nn.Module):
+    """A task's first training samples, for a model that is shown solved examples."""
+
+    examples: Tensor
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__()
+        frames = problem.input_frames + problem.output_frames
+        shape = (PROMPT_SAMPLES, frames, problem.input_channels, *problem.grid)
+        self.register_buffer("examples", torch.zeros(shape))
+
+
 class Predictor(nn.Module):
     """Maps input frames to the next `frames` frames, both (batch, time, channel, *space)."""
 
-    def __init__(self, model: ModelSpec, task: Task, frames: int) -> None:
+    def __init__(self, model: ModelSpec, task: Task, frames: int, rank: int = 0) -> None:
         super().__init__()
         self.problem, self.frames = task.problem, frames
         self.model = build_model(model.name, task.problem, model.architecture)
         self.scaling = Scaling(task.problem)
-        self.label = task.label if takes_label(self.model) else None
+        self.label = task.label if takes(self.model, "task") else None
+        self.prompt = Prompt(task.problem) if takes(self.model, "examples") else None
+        self.low_rank = LowRank(self.model, rank) if rank else None
         self.predicts_change = model.predicts_change
+        self.any_resolution = MODELS[model.name].any_resolution
 
     def forward(self, history: Trajectories, frames: int | None = None) -> Trajectories:
         frames = self.frames if frames is None else frames
@@ -57,6 +77,8 @@ class Predictor(nn.Module):
         if history.shape[1:3] != expected or history.ndim != 3 + self.problem.dims:
             wanted = ", ".join(map(str, ("batch", *expected, *self.problem.grid)))
             raise ValueError(f"the history is shaped {tuple(history.shape)}, not ({wanted})")
+        if history.shape[3:] != self.problem.grid and not self.any_resolution:
+            raise ValueError(f"this model works only on its own grid, {self.problem.grid}")
         calls = [self._call(history)]
         while len(calls) * self.problem.output_frames < frames:
             history = torch.cat([history, calls[-1]], dim=1)[:, -self.problem.input_frames :]
@@ -68,11 +90,35 @@ class Predictor(nn.Module):
         start = self.problem.input_frames
         return trajectories[:, :start], trajectories[:, start:]
 
-    def _call(self, history: Trajectories) -> Trajectories:
-        batch, scaling, labels = len(history), self.scaling, {}
+    def fit(self, fields: Trajectories) -> None:
+        """Call the model's own `fit`, if it has one, on the normalised samples."""
+        fit: Any = getattr(self.model, "fit", None)
+        if fit:
+            fit(*self.split(self.scaling.normalise(fields)))
+
+    def choose_examples(self, fields: Trajectories) -> None:
+        if self.prompt:
+            examples = self.prompt.examples
+            examples.copy_(fields[torch.arange(len(examples)) % len(fields), : examples.shape[1]])
+
+    def extras(self, history: Trajectories) -> dict[str, Any]:
+        """Return the optional arguments that the model's `forward` asks for."""
+        extras: dict[str, Any] = {}
         if self.label is not None:
-            labels["task"] = torch.full((batch,), self.label, device=history.device)
-        output = self.model(scaling.normalise(history), **labels)
+            extras["task"] = torch.full((len(history),), self.label, device=history.device)
+        if self.prompt:
+            examples = self.prompt.examples
+            examples = examples[torch.randperm(len(examples))] if self.training else examples
+            extras["examples"] = self.split(self.scaling.normalise(examples))
+        return extras
+
+    def _call(self, history: Trajectories) -> Trajectories:
+        batch, scaling, extras = len(history), self.scaling, self.extras(history)
+        if self.low_rank:
+            changed = self.low_rank(self.model)
+            output = functional_call(self.model, changed, scaling.normalise(history), extras)
+        else:
+            output = self.model(scaling.normalise(history), **extras)
         # A wrong shape could broadcast against the target and give a plausible error.
         problem = self.problem
         shape = (batch, problem.output_frames, problem.output_channels, *history.shape[3:])

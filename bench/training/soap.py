@@ -16,7 +16,7 @@ LONGEST_AXIS = 256
 
 
 class Soap(torch.optim.Optimizer):
-    """A parameter's last two axes are a matrix. The matrices of a stack share one basis.
+    """Each parameter is read as a stack of matrices, which share one basis for each side.
 
     Vectors, and axes longer than `LONGEST_AXIS`, get plain Adam. Weight decay is decoupled.
     """
@@ -36,11 +36,15 @@ class Soap(torch.optim.Optimizer):
                 for axis, basis in state["bases"].items():
                     update = _along(axis, update, basis.T)
                 if group["weight_decay"]:
-                    update.add_(_real(parameter), alpha=group["weight_decay"])
-                _real(parameter).sub_(update, alpha=group["lr"])
+                    update.add_(_matrices(parameter), alpha=group["weight_decay"])
+                _matrices(parameter).sub_(update, alpha=group["lr"])
 
 
-def _real(tensor: Tensor) -> Tensor:
+def _matrices(tensor: Tensor) -> Tensor:
+    """Return a real view whose last two axes are the ones that map channels to channels."""
+    if tensor.ndim > 2 and tensor.shape[-1] < tensor.shape[1]:
+        # A convolution's weight is (out, in, *kernel).
+        tensor = tensor.movedim((0, 1), (-2, -1))
     return torch.view_as_real(tensor).movedim(-1, 0) if tensor.is_complex() else tensor
 
 
@@ -50,7 +54,7 @@ def _along(axis: int, tensor: Tensor, matrix: Tensor) -> Tensor:
 
 def _rotated_gradient(parameter: Tensor, state: dict[str, Any]) -> Tensor:
     assert parameter.grad is not None
-    gradient = _real(parameter.grad)
+    gradient = _matrices(parameter.grad).contiguous()
     if not state:
         sizes = {axis: gradient.shape[axis] for axis in (-2, -1) if parameter.ndim > 1}
         sizes = {axis: n for axis, n in sizes.items() if 1 < n <= LONGEST_AXIS}

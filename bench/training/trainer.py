@@ -8,14 +8,15 @@ from itertools import cycle
 
 import torch
 
-from bench.fingerprint import digest
 from bench.metrics import Trajectories
 from bench.plan.jobs import DataSpec, Lesson, Optimisation, TrainJob
 from bench.store.records import Check
 from bench.training.batches import endless_batches, interleave
+from bench.training.consolidation import Consolidation
 from bench.training.descent import Descent, clock
 from bench.training.predictor import Predictor
 from bench.training.scoring import score
+from bench.training.seeds import derive_seed
 from bench.training.weights import Learner, Tensors
 
 # Predicting zero scores 1. A model that ends ten times worse has blown up, finite or not.
@@ -34,10 +35,6 @@ class Outcome:
     curve: list[Check] = field(default_factory=list)
 
 
-def derive_seed(seed: int, *purpose: str) -> int:
-    return int(digest(str(seed), *purpose), 16)
-
-
 class Trainer:
     def __init__(
         self,
@@ -50,7 +47,11 @@ class Trainer:
         self.descent = Descent(learner.trainable(), settings)
         self.epochs = max(lesson.epochs for lesson in job.lessons)
         self.batches = {lesson.task.name: self._batches(lesson) for lesson in job.lessons}
-        self.memory = cycle([self._batches(lesson) for lesson in job.memory])
+        self.replayed = cycle([self._batches(lesson) for lesson in job.memory])
+        self.consolidation = None
+        if job.step.protection == "importance":
+            samples = {lesson.task.name: data[lesson.train] for lesson in job.memory}
+            self.consolidation = Consolidation(learner, samples, job.ewc_strength)
         self.order = interleave(
             {
                 lesson.task.name: lesson.epochs * job.steps_per_epoch(lesson)
@@ -81,22 +82,27 @@ class Trainer:
                     best, outcome.weights = error, self.learner.changes()
         if best > BLOWN_UP:
             raise Diverged(f"the validation error was never below {best:.3g}")
+        if self.consolidation:
+            outcome.weights |= self.consolidation.to_store()
         outcome.step_seconds = statistics.median(step_seconds)
         return outcome
 
     def _step(self, step: int, report: Callable[[int], None]) -> torch.Tensor:
         report(step)
         batches = [next(self.batches[self.order[step]])]
-        if self.job.memory:
-            batches.append(next(next(self.memory)))
+        if self.job.step.protection == "replay":
+            batches.append(next(next(self.replayed)))
         self.descent.follow_schedule(step, len(self.order), self.epochs)
-        return self.descent.step(batches)
+        penalty = self.consolidation.add_gradient if self.consolidation else None
+        return self.descent.step(batches, penalty)
 
     def _batches(self, lesson: Lesson) -> Iterator[tuple[Predictor, Trajectories]]:
         batches = endless_batches(
             self.data[lesson.train],
             batch_size=self.settings.batch_size,
-            shift=self.settings.random_shifts and lesson.task.problem.periodic,
+            shift=self.settings.random_shifts
+            and lesson.task.problem.periodic
+            and lesson.homogeneous,
             seed=derive_seed(self.job.seed, "batches", lesson.task.name),
         )
         return ((self.learner.predictors[lesson.task.name], batch) for batch in batches)

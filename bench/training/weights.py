@@ -25,7 +25,7 @@ def load_weights(files: Iterable[Path]) -> Tensors:
 
 def restore(model: ModelSpec, cell: Cell, stored: Tensors) -> Predictor:
     frames = cell.data[0].frames - cell.task.problem.input_frames
-    predictor = Predictor(model, cell.task, frames)
+    predictor = Predictor(model, cell.task, frames, cell.rank)
     predictor.load_state_dict(
         {name: _as_seen_by(cell.owner, name, stored) for name in predictor.state_dict()}
     )
@@ -48,10 +48,11 @@ class Learner:
     def add(self, task: str, predictor: Predictor) -> None:
         tied = {}
         for name, tensor in predictor.state_dict(keep_vars=True).items():
-            key = f"{task}/{name}" if part_of(name) in self.step.stores else name
+            part = part_of(name)
+            key = f"{task}/{name}" if part in (*self.step.stores, "prompt") else name
             if key in self.inherited:
                 tensor.data.copy_(self.inherited[key])
-            elif self.template:
+            elif self.template and part != "low_rank":
                 tensor.data.copy_(_as_seen_by(self.template, name, self.inherited))
             tied[name] = self.tensors.setdefault(key, tensor)
         predictor.load_state_dict(tied, assign=True)
@@ -59,8 +60,10 @@ class Learner:
             parameter.requires_grad &= part_of(name) in self.step.trains
         self.predictors[task] = predictor
 
-    def fit_scaling(self, training_sets: dict[str, Tensor]) -> None:
-        """Shared statistics come from the first training and are never changed."""
+    def meet(self, training_sets: dict[str, Tensor]) -> None:
+        """Take prompts and statistics. Shared statistics are the first training's for good."""
+        for task, fields in training_sets.items():
+            self.predictors[task].choose_examples(fields)
         if "scaling" in self.step.stores:
             for task, fields in training_sets.items():
                 self.predictors[task].scaling.fit([fields])

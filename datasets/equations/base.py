@@ -14,6 +14,11 @@ class Equation(ABC):
     def linear(self, grid: SpectralGrid) -> Tensor:
         """Return the Fourier symbol of L."""
 
+    @property
+    def homogeneous(self) -> bool:
+        """Whether a shifted solution is a solution too. A fixed forcing would prevent that."""
+        return True
+
     def to_state(self, initial: Spectrum) -> Spectrum:
         """Return the variables that are stepped, where they differ from the observed field."""
         return initial

@@ -12,37 +12,72 @@ from bench.models.layers.product import Linear, product
 
 
 class FourierBlock(nn.Module):
-    """skip(v) + a complex width x width matrix applied to each of the lowest `modes` modes."""
+    """skip(v) + a complex width x width matrix applied to each low mode, in any dimension.
+
+    The first axis keeps the modes 0 to `modes` - 1, and each other axis -`modes` to `modes` - 1.
+    """
 
     def __init__(self, grid: tuple[int, ...], *, width: int, modes: int, gain: float) -> None:
         super().__init__()
-        (points,) = grid
-        if modes > points // 2 + 1:
-            raise ValueError(f"{points} points hold at most {points // 2 + 1} modes, not {modes}")
+        check_modes(grid, modes)
+        self.modes = modes
         # Shaped (mode, real and imaginary part, in, out).
-        self.weights = mixing_matrices(modes, 2, width=width, gain=gain)
+        kept = modes * (2 * modes) ** (len(grid) - 1)
+        self.weights = mixing_matrices(kept, 2, width=width, gain=gain)
         self.skip = Linear(width, width)
 
     def forward(self, field: Hidden) -> Hidden:
-        points, _, width = field.shape
-        modes = len(self.weights)
-        analysis, synthesis = _fourier_matrices(points, modes, field.dtype, field.device)
-        spectrum = product(analysis, field.view(points, -1)).view(modes, 1, -1, width)
-        mixed = (spectrum @ self.weights).view(4 * modes, -1)
-        return product(synthesis, mixed, plus=self.skip(field).view(points, -1)).view_as(field)
+        *grid, batch, width = field.shape
+        (analysis, synthesis), *others = _matrices(
+            tuple(grid), self.modes, field.dtype, field.device
+        )
+        spectrum = product(analysis, field.reshape(grid[0], -1))
+        # Each stage reads (modes so far, parts and axis, the rest), so nothing is transposed.
+        groups = self.modes
+        for matrix, _ in others:
+            spectrum = _each(matrix, spectrum, groups)
+            groups *= 2 * self.modes
+        spectrum = spectrum.view(groups, 1, 2 * batch, width) @ self.weights
+        for _, matrix in reversed(others):
+            groups //= 2 * self.modes
+            spectrum = _each(matrix, spectrum, groups)
+        skipped = self.skip(field).view(grid[0], -1)
+        return product(synthesis, spectrum.view(synthesis.shape[1], -1), plus=skipped).view_as(
+            field
+        )
+
+
+def check_modes(grid: tuple[int, ...], modes: int) -> None:
+    most = min([grid[0] // 2 + 1, *(points // 2 for points in grid[1:])])
+    if modes > most:
+        raise ValueError(f"the grid holds at most {most} modes, not {modes}")
+
+
+def _each(matrix: Tensor, spectrum: Tensor, groups: int) -> Tensor:
+    return torch.bmm(matrix.expand(groups, -1, -1), spectrum.view(groups, matrix.shape[1], -1))
 
 
 @cache
-def _fourier_matrices(
-    points: int, modes: int, dtype: torch.dtype, device: torch.device
-) -> tuple[Tensor, Tensor]:
-    """Synthesis also sums the four real products that make up a complex one."""
+def _matrices(
+    grid: tuple[int, ...], modes: int, dtype: torch.dtype, device: torch.device
+) -> list[tuple[Tensor, ...]]:
+    """Return each axis's analysis and synthesis, as real matrices."""
+    pairs = []
     with torch.inference_mode(False), torch.device("cpu"):
-        mode = torch.arange(modes, dtype=torch.float64)[:, None]
-        angle = 2 * math.pi * mode * torch.arange(points) / points
-        cos, sin = angle.cos(), angle.sin()
-        analysis = torch.stack([cos, -sin], dim=1).flatten(0, 1)
-        # Every mode stands for its conjugate too, except the mean and the Nyquist mode.
-        weight = (2 - (2 * mode % points == 0).double()) / points
-        synthesis = (torch.stack([cos, -sin, -sin, -cos], dim=1) * weight[:, None]).flatten(0, 1).T
-        return analysis.to(device, dtype), synthesis.contiguous().to(device, dtype)
+        parts = torch.tensor([1, 1j])
+        # The first synthesis also sums the four real products that make up a complex one.
+        products = torch.tensor([1, 1j, 1j, -1])
+        for axis, points in enumerate(grid):
+            mode = torch.arange(-modes if axis else 0, modes, dtype=torch.float64)[:, None, None]
+            waves = torch.exp(2j * math.pi * mode * torch.arange(points) / points)
+            forward = waves.conj() * (parts if axis else parts[:1])[:, None]
+            backward = waves * (products if axis == len(grid) - 1 else parts)[:, None] / points
+            if axis:
+                synthesis = torch.cat([backward.real, backward.imag], dim=-1)
+            else:
+                # Each of these modes stands for its conjugate too, but for the mean and Nyquist.
+                synthesis = backward.real * (2 - (2 * mode % points == 0).double())
+            analysis = torch.stack([forward.real, forward.imag], dim=1)
+            pair = analysis.flatten(2).flatten(0, 1), synthesis.flatten(0, 1).T
+            pairs.append(tuple(matrix.contiguous().to(device, dtype) for matrix in pair))
+    return pairs

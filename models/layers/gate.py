@@ -1,5 +1,6 @@
 """m-PhOeNIX's context gate."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -7,15 +8,20 @@ import torch
 from jaxtyping import Int
 from torch import Tensor, nn
 
+from bench.models.layers.convolution import convolution, from_image, to_image
 from bench.models.layers.mish import Mish
 from bench.models.layers.pointwise import Hidden
 from bench.models.layers.product import product
+from bench.models.layers.resolution import subsample
 from bench.models.layers.wavelet_block import ExpertWeights
+from bench.models.problem import Problem
 
 Labels = Int[Tensor, " batch"]
 
 # Logits must move by several units to pick an expert, far more than any other weight moves.
 EMBEDDING_GAIN = 10
+# In 2D, three convolutions first bring each channel from 64 x 64 to 16 x 16.
+STRIDES = (2, 2, 1)
 
 
 class Gate(nn.Module):
@@ -27,15 +33,21 @@ class Gate(nn.Module):
 
     def __init__(
         self,
+        problem: Problem,
         *,
-        points: int,
         width: int,
         experts: int,
-        tasks: int,
         layers: Sequence[int],
         channel_embedding: bool,
     ) -> None:
         super().__init__()
+        self.grid, tasks, points = problem.grid, problem.tasks, problem.grid[0]
+        self.reduce = nn.Sequential()
+        if problem.dims == 2:
+            points = math.prod(math.ceil(n / math.prod(STRIDES)) for n in problem.grid)
+            for stride in STRIDES:
+                layer = convolution(problem, width, width, 5, wrap=False, stride=stride)
+                self.reduce.extend([layer, Mish()])
         sizes = pairwise([points, *layers, experts])
         self.layers = nn.ModuleList(_ColumnLinear(*size) for size in sizes)
         self.label = nn.Parameter(torch.zeros(tasks, layers[0]))
@@ -46,6 +58,9 @@ class Gate(nn.Module):
         )
 
     def forward(self, field: Hidden, task: Labels) -> ExpertWeights:
+        field = subsample(field, self.grid)
+        if self.reduce:
+            field = from_image(self.reduce(to_image(field))).flatten(0, 1)
         first, *others = self.layers
         logits: Tensor = first(field) + self.label[task].T[..., None]
         for layer in others:

@@ -8,6 +8,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from bench.models.layers.positions import coordinates_of
 from bench.models.layers.product import Linear
 from bench.models.problem import Problem
 
@@ -28,8 +29,7 @@ class Lifting(nn.Module):
         inputs = history.flatten(1, 2).movedim((0, 1), (-2, -1))
         if self.coordinates:
             *space, batch, _ = inputs.shape
-            axes = [torch.arange(n, device=inputs.device, dtype=inputs.dtype) / n for n in space]
-            positions = torch.stack(torch.meshgrid(*axes, indexing="ij"), dim=-1)
+            positions = coordinates_of(tuple(space), inputs)
             inputs = torch.cat([inputs, positions[..., None, :].expand(*space, batch, -1)], dim=-1)
         hidden: Hidden = self.linear(inputs.contiguous())
         return hidden

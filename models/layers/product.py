@@ -27,7 +27,7 @@ def product(left: Tensor, right: Tensor, *, plus: Tensor | None = None) -> Tenso
 
 class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        rows = product(input.flatten(0, -2), self.weight.T, plus=self.bias)
+        rows = product(input.reshape(-1, self.in_features), self.weight.T, plus=self.bias)
         return rows.view(*input.shape[:-1], -1)
 
 

@@ -1,10 +1,10 @@
-"""The frame that FNO and WNO share."""
+"""The frame that FNO, WNO and their relatives share."""
 
 from collections.abc import Iterable
 
 from torch import nn
 
-from bench.models.layers.pointwise import Frames, Lifting, Projection
+from bench.models.layers.pointwise import Frames, Hidden, Lifting, Projection
 from bench.models.problem import Problem
 
 
@@ -27,7 +27,9 @@ class OperatorStack(nn.Module):
         self.projection = Projection(problem, width, projection_width, nn.GELU())
 
     def forward(self, history: Frames) -> Frames:
-        field = self.lifting(history)
+        return self.operate(self.lifting(history))
+
+    def operate(self, field: Hidden) -> Frames:
         for index, block in enumerate(self.blocks):
             field = block(self.activation(field) if index else field)
         frames: Frames = self.projection(field)

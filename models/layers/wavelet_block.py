@@ -9,16 +9,20 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from bench.models.layers.dual_tree import DualTreeTransform
+from bench.models.layers.fixed import register_fixed
 from bench.models.layers.initial import mixing_matrices
 from bench.models.layers.pointwise import Hidden
 from bench.models.layers.product import Linear, product
-from bench.models.layers.wavelets import Padding, wavelet_matrices
+from bench.models.layers.resolution import refine, subsample
+from bench.models.layers.wavelets import Padding, WaveletTransform
+from bench.models.problem import Problem
 
 ExpertWeights = Float[Tensor, "expert batch width"]
 Mixing = Literal["coefficient", "bands"]
 
-# Level 4 on the paper's 257 points leaves about this many cells.
-COARSE_CELLS = 16
+# By dimension: the cells per axis that the paper's level 4 leaves of 257, and of 64 x 64, points.
+COARSE_CELLS = {1: 16, 2: 4}
 
 
 class WaveletBlock(nn.Module):
@@ -27,53 +31,51 @@ class WaveletBlock(nn.Module):
     With `mixing="coefficient"`, as published, each coefficient has its own width x width matrix.
     That kernel is symmetric in space, so one block cannot form a first derivative. With "bands" an
     expert has one matrix for all positions, which also maps details to approximations and back.
+
+    On a grid twice as fine the transform gains a level. The added level interpolates, whatever the
+    expert, so each coefficient keeps the place and meaning with which it was trained.
     """
 
-    analysis: Tensor
-    synthesis: Tensor
     expert_of_coefficient: Tensor
 
     def __init__(
         self,
         wavelets: Sequence[str],
+        problem: Problem,
         *,
-        points: int,
         width: int,
         level: int | None,
         padding: Padding,
-        mixing: Mixing = "coefficient",
-        gain: float = 0,
+        mixing: Mixing,
+        gain: float,
     ) -> None:
         super().__init__()
-        level = level or max(1, round(math.log2(points / COARSE_CELLS)))
-        if 2**level > points:
-            deepest = points.bit_length() - 1
-            raise ValueError(f"level {level} is too deep for {points} points; at most {deepest}")
+        self.grid, self.periodic = problem.grid, problem.periodic
+        self.transform = _transform(wavelets, problem, level, padding)
         if mixing == "bands" and padding != "periodic":
             raise ValueError('mixing "bands" needs padding "periodic"')
-        pairs = [wavelet_matrices(w, points=points, level=level, padding=padding) for w in wavelets]
-        analyses, syntheses = zip(*pairs, strict=True)
-        fixed = {
-            "analysis": torch.cat(analyses),
-            "synthesis": torch.cat(syntheses, dim=1),
-            "expert_of_coefficient": torch.block_diag(*[torch.ones(len(a), 1) for a in analyses]),
-        }
-        for name, matrix in fixed.items():
-            matrix = matrix.to(torch.get_default_device(), torch.get_default_dtype())
-            self.register_buffer(name, matrix.contiguous(), persistent=False)
-        groups = 2 * len(wavelets) if mixing == "bands" else len(self.analysis)
+        counts = self.transform.coefficients
+        register_fixed(
+            self, expert_of_coefficient=torch.block_diag(*[torch.ones(n, 1) for n in counts])
+        )
+        groups = 2 * len(wavelets) if mixing == "bands" else sum(counts)
         matrices = partial(mixing_matrices, groups, width=width, gain=gain)
         self.within_band = matrices()
         self.across_bands = matrices() if mixing == "bands" else None
         self.skip = Linear(width, width)
 
     def forward(self, field: Hidden, gate: ExpertWeights | None = None) -> Hidden:
-        points, _, width = field.shape
-        coefficients = product(self.analysis, field.view(points, -1))
-        mixed = self._mix(coefficients.view(len(self.within_band), -1, width)).view_as(coefficients)
+        coarse = subsample(field, self.grid)
+        coefficients = self.transform.analyse(coarse)
+        groups = coefficients.view(len(self.within_band), -1, field.shape[-1])
+        mixed = self._mix(groups).view_as(coefficients)
         if gate is not None:
             mixed = mixed * product(self.expert_of_coefficient, gate.flatten(1))
-        return product(self.synthesis, mixed, plus=self.skip(field).view(points, -1)).view_as(field)
+        skipped: Hidden = self.skip(field)
+        if coarse.shape == field.shape:
+            return self.transform.synthesise(mixed, skipped.flatten(1)).view_as(field)
+        integral = self.transform.synthesise(mixed, None).view(coarse.shape)
+        return skipped + refine(integral, field.shape[:-2], periodic=self.periodic)
 
     def _mix(self, groups: Tensor) -> Tensor:
         mixed = torch.bmm(groups, self.within_band)
@@ -81,3 +83,18 @@ class WaveletBlock(nn.Module):
             return mixed
         other_band = groups.unflatten(0, (-1, 2)).flip(1).view_as(groups)
         return mixed.baddbmm_(other_band, self.across_bands)
+
+
+def _transform(
+    wavelets: Sequence[str], problem: Problem, level: int | None, padding: Padding
+) -> WaveletTransform | DualTreeTransform:
+    points = min(problem.grid)
+    level = level or max(1, round(math.log2(points / COARSE_CELLS[problem.dims])))
+    if 2**level > points:
+        deepest = points.bit_length() - 1
+        raise ValueError(f"level {level} is too deep for {points} points; at most {deepest}")
+    if problem.dims == 1:
+        return WaveletTransform(wavelets, points, level, padding)
+    if padding != "symmetric":
+        raise ValueError('the 2D transform has only the padding "symmetric"')
+    return DualTreeTransform(wavelets, problem.grid, level)

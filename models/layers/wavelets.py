@@ -6,31 +6,49 @@ which is not the adjoint under symmetric padding.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cache
-from typing import Annotated, Literal
+from typing import Literal
 
 import pywt
 import torch
 from jaxtyping import Float
-from pydantic import AfterValidator
-from torch import Tensor
+from torch import Tensor, nn
 
-from bench.models.layers.wavelet_library import pytorch_wavelets
+from bench.models.layers.fixed import matrix_of, register_fixed
+from bench.models.layers.guest import pytorch_wavelets
+from bench.models.layers.product import product
 
 Padding = Literal["symmetric", "periodic"]
 
 
-def _known_wavelet(name: str) -> str:
-    if name not in (known := pywt.wavelist(kind="discrete")):
-        raise ValueError(
-            f"unknown wavelet; the nearest is {get_close_matches(name, known, 1, 0)[0]!r}"
-        )
-    return name
+class WaveletTransform(nn.Module):
+    """The coarsest level of several 1D wavelet transforms, stacked."""
+
+    analysis: Tensor
+    synthesis: Tensor
+
+    def __init__(self, wavelets: Sequence[str], points: int, level: int, padding: Padding) -> None:
+        super().__init__()
+        for wavelet in wavelets:
+            check_wavelet(wavelet, pywt.wavelist(kind="discrete"))
+        pairs = [wavelet_matrices(w, points=points, level=level, padding=padding) for w in wavelets]
+        analyses, syntheses = zip(*pairs, strict=True)
+        self.coefficients = [len(analysis) for analysis in analyses]
+        register_fixed(self, analysis=torch.cat(analyses), synthesis=torch.cat(syntheses, dim=1))
+
+    def analyse(self, field: Tensor) -> Float[Tensor, "coefficient column"]:
+        return product(self.analysis, field.flatten(1))
+
+    def synthesise(self, coefficients: Tensor, plus: Tensor | None) -> Tensor:
+        return product(self.synthesis, coefficients, plus=plus)
 
 
-Wavelet = Annotated[str, AfterValidator(_known_wavelet)]
+def check_wavelet(name: str, known: Sequence[str]) -> None:
+    if name not in known:
+        nearest = get_close_matches(name, known, n=1, cutoff=0)[0]
+        raise ValueError(f"unknown wavelet {name!r}; the nearest is {nearest!r}")
 
 
 @cache
@@ -54,14 +72,6 @@ def wavelet_matrices(
             low = bank.merge(low, high)[:, :length]
             high = torch.zeros_like(low)
     return analysis, low.T
-
-
-def matrix_of(transform: Callable[[Tensor], Tensor], inputs: int) -> Tensor:
-    """Return the matrix of a linear map on rows, at a cost in proportion to its few outputs."""
-    with torch.inference_mode(False), torch.enable_grad():
-        outputs = transform(torch.zeros(1, inputs, dtype=torch.float64)).shape[1]
-        rows = torch.zeros(outputs, inputs, dtype=torch.float64, requires_grad=True)
-        return torch.autograd.grad(transform(rows).trace(), rows)[0]
 
 
 class _FilterBank:

@@ -9,33 +9,37 @@ from bench.datasets.grid import SpectralGrid
 from bench.datasets.random_field import GaussianField
 from bench.registry import DATASETS
 
-ONE_DIMENSIONAL = [name for name in DATASETS if name.endswith("_1d")]
-
 
 def generate(simulation, **changes):
     defaults = {"split": "train", "samples": 2, "frames": 4, "points": 16, "seed": 0}
     return simulation.generate("task", **defaults | changes).fields
 
 
-@pytest.mark.parametrize("name", ONE_DIMENSIONAL)
-def test_halving_the_step_and_the_spacing_changes_no_sample(name):
+@pytest.mark.parametrize("name", list(DATASETS))
+def test_halving_the_step_and_the_spacing_changes_no_sample(name, monkeypatch):
     coarse = DATASETS[name].load()()
+    samples, frames, points = (100, 30, 257) if coarse.dims == 1 else (5, 20, 64)
+    monkeypatch.setattr("bench.datasets.simulation.BATCH", samples)
     fine = replace(
         coarse, solver_points=2 * coarse.solver_points, steps_per_frame=2 * coarse.steps_per_frame
     )
-    ours, finer = (generate(s, samples=100, frames=30, points=257) for s in (coarse, fine))
-    change = np.linalg.norm((ours - finer).reshape(100, -1), axis=1)
-    assert (change / np.linalg.norm(finer.reshape(100, -1), axis=1)).max() < 1e-5
+    ours, finer = (
+        generate(s, samples=samples, frames=frames, points=points) for s in (coarse, fine)
+    )
+    change = np.linalg.norm((ours - finer).reshape(samples, -1), axis=1)
+    assert (change / np.linalg.norm(finer.reshape(samples, -1), axis=1)).max() < 1e-5
 
 
-@pytest.mark.parametrize("name", ONE_DIMENSIONAL)
-def test_every_parameter_changes_the_data(name):
+@pytest.mark.parametrize("name", list(DATASETS))
+def test_every_parameter_changes_the_data(name, monkeypatch):
+    monkeypatch.setattr("bench.datasets.simulation.BATCH", 2)
     simulation = DATASETS[name].load()()
     variants = [replace(simulation, frame_spacing=simulation.frame_spacing / 2)]
     for attribute in ("equation", "initial"):
         part = getattr(simulation, attribute)
         for field in fields(part):
-            changed = replace(part, **{field.name: 1.5 * getattr(part, field.name)})
+            value = getattr(part, field.name)
+            changed = replace(part, **{field.name: value - 1 if field.type is int else 1.5 * value})
             variants.append(replace(simulation, **{attribute: changed}))
     original = generate(simulation)
     for variant in variants:

@@ -14,7 +14,9 @@ from bench.datasets.equations.allen_cahn import AllenCahn
 from bench.datasets.equations.burgers import Burgers
 from bench.datasets.equations.heat import Heat
 from bench.datasets.equations.nagumo import Nagumo
+from bench.datasets.equations.navier_stokes import NavierStokes
 from bench.datasets.equations.wave import Wave
+from bench.datasets.grid import SpectralGrid
 from bench.datasets.stepper import solve
 
 TIMES = 0.2 * torch.arange(30, dtype=torch.float64)[:, None]
@@ -88,3 +90,23 @@ def test_the_stepper_is_fourth_order():
     initial = torch.full((8,), 0.1, dtype=torch.float64)
     coarse, fine = ((evolve(AllenCahn(), initial, n) - exact).abs().max() for n in (2, 4))
     assert math.log2(coarse / fine) == pytest.approx(4, abs=0.3)
+
+
+def test_navier_stokes_follows_a_forced_exact_solution():
+    # A function of x + y does not advect itself, so each mode decays or relaxes to the forcing.
+    phase, t = 2 * math.pi * (positions(16)[:, None] + positions(16)), TIMES[..., None]
+    rate = 1e-3 * 8 * math.pi**2
+    forced = 0.1 * (phase.sin() + phase.cos()) * (1 - torch.exp(-rate * t)) / rate
+    exact = forced + torch.exp(-4 * rate * t) * torch.cos(2 * phase)
+    assert_close(evolve(NavierStokes(), exact[0]), exact, atol=1e-12, rtol=0)
+
+
+def test_navier_stokes_advects_vorticity_with_its_own_velocity():
+    # The stream function sin x + cos 2y gives (u, v) = (d/dy, -d/dx) of it.
+    k, grid = 2 * math.pi, SpectralGrid(points=16, dims=2)
+    x, y = k * positions(16)[:, None], k * positions(16)
+    vorticity = k**2 * (x.sin() + 4 * (2 * y).cos())
+    u, v = -2 * k * (2 * y).sin(), -k * x.cos()
+    exact = -(u * k**3 * x.cos() + v * -8 * k**3 * (2 * y).sin())
+    slope = NavierStokes(forcing=0).nonlinear(grid.to_spectrum(vorticity[None, None]), grid)
+    assert_close(grid.to_field(slope)[0, 0], exact, atol=1e-8, rtol=0)

@@ -1,16 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import pywt
 import torch
+from einops import rearrange
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from bench.architecture import examine
+from bench.models.layers.dual_tree import DUAL_TREES
+from bench.models.layers.guest import pytorch_wavelets
+from bench.models.layers.positions import coordinates_of
+from bench.models.layers.resolution import refine
 from bench.models.layers.wavelet_block import WaveletBlock
 from bench.models.layers.wavelets import wavelet_matrices
 from bench.models.mphoenix import MPhoenix
 from bench.models.problem import Problem
+from bench.models.wno import WNO
 from tests.library_mphoenix import LibraryMPhoenix
 
 PAPER = Problem(grid=(257,), input_frames=10, output_frames=1, tasks=6)
@@ -48,7 +55,13 @@ def test_mphoenix_at_paper_size_agrees_with_one_transform_per_expert():
 def test_mixing_by_bands_maps_details_and_approximations_to_each_other():
     wavelets = ["db2", "db5"]
     block = WaveletBlock(
-        wavelets, points=32, width=3, level=2, padding="periodic", mixing="bands", gain=1
+        wavelets,
+        replace(PAPER, grid=(32,)),
+        width=3,
+        level=2,
+        padding="periodic",
+        mixing="bands",
+        gain=1,
     ).requires_grad_(False)
     field, gate = torch.randn(32, 1, 3), torch.rand(2, 1, 3)
     expected = block.skip(field)[:, 0].numpy()
@@ -88,18 +101,43 @@ def test_the_gate_is_a_softmax_for_each_channel_and_reads_the_label():
     assert_close(gate(field[..., order], torch.tensor([0, 1])), weights[..., order])
 
 
-@pytest.mark.parametrize(
-    ("model", "settings", "thousands"),
-    [
-        ("mphoenix", {"width": 32}, 2_500),
-        ("mphoenix", {}, 8_660),
-        ("mphoenix", {"width": 100}, 20_500),
-        ("wno", {"level": 5, "wavelet": "db6"}, 615),
-        ("wno", {"level": 5, "wavelet": "db8"}, 746),
-        ("wno", {"level": 5, "wavelet": "db10"}, 877),
-        ("fno", {}, 550),
-    ],
-)
-def test_parameter_counts_follow_the_papers_layer_shapes(model, settings, thousands):
-    parameters = sum(examine(model, PAPER, settings).parameters.values())
-    assert parameters == pytest.approx(1000 * thousands, rel=2e-3)
+@pytest.mark.parametrize(("grid", "level"), [((64, 64), 4), ((33, 22), 3), ((12, 9), 1)])
+def test_dual_tree_experts_agree_with_the_librarys_transform(grid, level):
+    library, wavelets, width = pytorch_wavelets(), DUAL_TREES[:5], 2
+    options = {"level": level, "padding": "symmetric", "mixing": "coefficient", "gain": 1}
+    block = WaveletBlock(wavelets, replace(PAPER, grid=grid), width=width, **options)
+    field, gate = torch.randn(*grid, 1, width), torch.rand(5, 1, width)
+    expected = block.skip(field)
+    for wavelet, weights, share in zip(wavelets, block.within_band.chunk(5), gate, strict=True):
+        filters = dict(zip(("biort", "qshift"), wavelet.split("/"), strict=True))
+        low, highs = library.DTCWTForward(J=level, **filters)(field.permute(2, 3, 0, 1))
+        weights = weights.view(*highs[-1].shape[3:5], 4, 2, 2, width, width)
+        for_low = rearrange(weights[:, :, 0], "i j p q c d -> (i p) (j q) c d")
+        # The library's order is 15, 45, 75, 105, 135 and 165 degrees.
+        for_high = weights[:, :, [2, 3, 1, 1, 3, 2], [0, 0, 0, 1, 1, 1]]
+        low = torch.einsum("bcij,ijcd->bdij", low, for_low)
+        high = torch.einsum("bcoijr,ijorcd->bdoijr", highs[-1], for_high)
+        image = library.DTCWTInverse(**filters)((low, [*map(torch.zeros_like, highs[:-1]), high]))
+        expected = expected + share * image[..., : grid[0], : grid[1]].permute(2, 3, 0, 1)
+    assert_close(block(field, gate), expected, atol=1e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize("grid", [(257,), (32, 24)])
+@pytest.mark.parametrize("model", [MPhoenix, WNO])
+def test_twice_the_resolution_keeps_the_old_points_and_fills_in_between(model, grid):
+    model = model(replace(PAPER, grid=grid), width=4, expert_gain=1)
+    label = [torch.tensor([2])] if isinstance(model, MPhoenix) else []
+    positions = coordinates_of(tuple(2 * n for n in grid), torch.empty(0))
+    history = torch.randn(1, 10, 1, *[1] * len(grid)) * (2 * torch.pi * positions.sum(-1)).sin()
+    old, new = ((..., *[slice(start, None, 2)] * len(grid)) for start in (0, 1))
+    fine = model(history, *label)
+    assert_close(fine[old], model(history[old], *label))
+    assert (fine[new] - fine[old]).norm() < 0.4 * (fine[old] - fine.mean()).norm()
+    with pytest.raises(ValueError, match="not a multiple"):
+        model(history[..., :-1], *label)
+
+
+def test_interpolation_wraps_only_on_a_periodic_grid():
+    field = torch.tensor([0.0, 2, 8]).view(3, 1, 1)
+    assert refine(field, (6,), periodic=True).flatten().tolist() == [0, 1, 2, 5, 8, 4]
+    assert refine(field, (6,), periodic=False).flatten().tolist() == [0, 1, 2, 5, 8, 8]

@@ -71,7 +71,7 @@ def test_the_best_is_bold_and_losers_to_a_yardstick_are_marked(smoke):
 
 
 def test_smoke_is_labelled_in_every_table(smoke):
-    files = [*smoke.folder.glob("tables/*.md"), *smoke.folder.glob("tables/*.tex")]
+    files = [*smoke.folder.glob("tables/*"), *smoke.folder.glob("*.csv")]
     assert files
     assert all("not a result" in file.read_text() for file in files)
 

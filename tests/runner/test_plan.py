@@ -25,6 +25,9 @@ CHANGES = {
     "training.halve_every_single": 3,
     "training.halve_every_adaptation": 3,
     "training.replay_samples": 3,
+    "training.lora_rank": 1,
+    "training.ewc_samples": 3,
+    "training.ewc_strength": 3,
     "models.fno.width": 6,
 }
 
@@ -36,7 +39,7 @@ def final_keys(settings=None, **request):
 
 def test_each_setting_changes_the_key():
     assert {f"training.{name}" for name in Training.model_fields} <= CHANGES.keys()
-    request = {"models": "fno", "methods": "replay,scratch"}
+    request = {"models": "fno", "methods": "replay,scratch,lora,ewc"}
     original = final_keys(**request)
     assert final_keys(**request) == original
     for name, value in CHANGES.items():
@@ -99,8 +102,8 @@ def test_a_general_setting_overrides_a_profiles_recipe_for_one_model():
 
 
 def test_the_paper_profile_is_the_published_architecture():
-    facts = plan_of(profile="paper").models
-    assert facts["mphoenix"].changed_settings == facts["fno"].changed_settings == {}
+    models = plan_of(profile="paper").settings.models
+    assert models["mphoenix"].architecture == models["fno"].architecture == {}
 
 
 def test_chosen_tasks_keep_their_roles():

@@ -32,7 +32,7 @@ def every_method(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "method", ["gates", "adapters", "gates+adapters", "random_core", "scratch"]
+    "method", ["gates", "adapters", "gates+adapters", "lora", "random_core", "scratch"]
 )
 def test_stored_parts_forget_exactly_nothing(every_method, method):
     matrix = errors(every_method, "mphoenix", method)
@@ -46,6 +46,14 @@ def test_finetuning_forgets_and_replay_forgets_less(every_method):
     assert replay["nagumo_1d"][2] < finetune["nagumo_1d"][2] / 2
 
 
+def test_ewc_forgets_less_than_finetuning_and_equals_it_without_strength(every_method, tmp_path):
+    request = {"models": "fno", "methods": "finetune,ewc", "tasks": TASKS}
+    free = run_here(tmp_path, {"training.ewc_strength": 0}, **request)
+    assert errors(free, "fno", "ewc").equals(errors(free, "fno", "finetune"))
+    finetune, ewc = (errors(every_method, "mphoenix", m) for m in ("finetune", "ewc"))
+    assert ewc["nagumo_1d"][1] < finetune["nagumo_1d"][1]
+
+
 def test_joint_training_has_only_the_final_stage(every_method):
     assert list(errors(every_method, "mphoenix", "joint").index) == [2]
 
@@ -56,6 +64,7 @@ def test_joint_training_has_only_the_final_stage(every_method):
         ("gates", {"gates"}),
         ("adapters", {"lifting", "projection"}),
         ("gates+adapters", {"gates", "lifting", "projection"}),
+        ("lora", {"lifting", "projection", "low_rank"}),
         ("random_core", {"lifting", "projection"}),
     ],
 )
@@ -66,7 +75,9 @@ def test_a_new_task_changes_only_its_own_parts(every_method, method, parts):
     stored = every_method.metrics.query(
         "method == @method and task == 'wave_1d' and metric == 'stored_parameters'"
     )
-    assert stored["value"].item() == sum(t.numel() for n, t in changed.items() if "model." in n)
+    assert stored["value"].item() == sum(
+        t.numel() for n, t in changed.items() if "scaling." not in n
+    )
 
 
 def test_finetuning_keeps_the_pretraining_statistics(every_method):
@@ -96,7 +107,7 @@ def test_a_frozen_cores_running_statistics_do_not_drift(tmp_path):
     assert errors(results, "normed", "adapters")["nagumo_1d"].nunique() == 1
 
 
-@pytest.mark.parametrize("method", ["gates", "replay", "adapters"])
+@pytest.mark.parametrize("method", ["gates", "replay", "ewc", "adapters"])
 def test_test_and_future_data_leave_the_weights_unchanged(tmp_path, monkeypatch, method):
     request = {"models": "mphoenix", "methods": method, "tasks": TASKS}
     clean = run_here(tmp_path / "clean", **request)

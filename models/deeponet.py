@@ -1,0 +1,78 @@
+"""DeepONet (Lu et al., 2021), through deepxde."""
+
+import math
+from typing import Annotated, Literal
+
+import torch
+from pydantic import Field
+from torch import nn
+
+from bench.models.layers.guest import deepxde
+from bench.models.layers.pointwise import Frames
+from bench.models.layers.positions import coordinates_of, with_harmonics
+from bench.models.problem import Problem
+from bench.models.sizes import Depth, Harmonics, Width
+
+# The (size, stride) of the 2D branch's convolutions.
+CONVOLUTIONS = ((5, 2), (5, 2), (3, 1))
+
+
+class DeepONet(nn.Module):
+    """The branch reads all input frames; the trunk reads the time and place to be predicted."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        width: Width = 512,
+        branch_layers: Depth = 2,
+        trunk_layers: Depth = 3,
+        channels: Annotated[tuple[Width, ...], Field(min_length=1, max_length=3)] = (64, 128, 128),
+        activation: Literal["relu", "gelu", "tanh"] = "relu",
+        harmonics: Harmonics = 0,
+    ) -> None:
+        super().__init__()
+        self.problem, self.harmonics = problem, harmonics
+        outputs = problem.output_channels
+        inputs = problem.input_frames * problem.input_channels * math.prod(problem.grid)
+        branch: list[int | nn.Module] = [inputs, *[width] * (branch_layers - 1), outputs * width]
+        if problem.dims == 2:
+            dense = [*[width] * (branch_layers - 1), outputs * width]
+            branch = [inputs, _convolutional(problem, channels, dense, activation), dense[-1]]
+        self.network = deepxde().nn.DeepONetCartesianProd(
+            branch,
+            [1 + problem.dims * (1 + 2 * harmonics), *[width] * trunk_layers],
+            activation,
+            "Glorot normal",
+            num_outputs=outputs,
+            multi_output_strategy="split_branch" if outputs > 1 else None,
+        )
+
+    def forward(self, history: Frames) -> Frames:
+        batch, _, _, *grid = history.shape
+        frames = self.problem.output_frames
+        where = coordinates_of((frames, *grid), history).flatten(0, -2)
+        trunk = torch.cat([where[:, :1], with_harmonics(where[:, 1:], self.harmonics)], dim=1)
+        branch = history.flatten(1, 2) if len(grid) == 2 else history.flatten(1)
+        values: Frames = self.network((branch, trunk)).view(batch, frames, *grid, -1)
+        return values.movedim(-1, 2)
+
+
+def _convolutional(
+    problem: Problem, channels: tuple[int, ...], dense: list[int], activation: str
+) -> nn.Module:
+    act = {"relu": nn.ReLU, "gelu": nn.GELU, "tanh": nn.Tanh}[activation]
+    layers, inputs = nn.Sequential(), problem.input_frames * problem.input_channels
+    grid = list(problem.grid)
+    for outputs, (size, stride) in zip(channels, CONVOLUTIONS, strict=False):
+        layers.extend([nn.Conv2d(inputs, outputs, size, stride), act()])
+        inputs, grid = outputs, [(points - size) // stride + 1 for points in grid]
+    if min(grid) < 1:
+        raise ValueError("the grid is too small for the branch's convolutions; list fewer channels")
+    layers.append(nn.Flatten())
+    inputs *= math.prod(grid)
+    for outputs in dense:
+        layers.extend([nn.Linear(inputs, outputs), act()])
+        inputs = outputs
+    for name, parameter in layers.named_parameters():
+        nn.init.xavier_normal_(parameter) if name.endswith("weight") else nn.init.zeros_(parameter)
+    return layers[:-1]
