@@ -37,9 +37,9 @@ def require(kind: str, name: str, choices: Collection[str]) -> str:
 def describe(error: BaseException) -> str:
     """Return the error in one line, placed in the user's own code if it passed through any."""
     message = " ".join(f"{type(error).__name__}: {error}".split())
-    frames = traceback.extract_tb(error.__traceback__)
+    trace = traceback.extract_tb(error.__traceback__)
     # Best is the last line outside all libraries; next, the first in an installed plugin.
-    frames = [f for f in frames if not Path(f.filename).is_relative_to(PACKAGE)]
+    frames = [f for f in trace if not Path(f.filename).is_relative_to(PACKAGE)]
     own = [f for f in frames if not f.filename.startswith((*LIBRARY_FOLDERS, "<frozen"))]
     installed = [f for f in frames if re.search(r"-packages[/\\](?!torch\b)", f.filename)]
     place = own[-1:] or installed[:1]

@@ -37,7 +37,7 @@ class Suite(Layer):
 
 def read_suite(name: str) -> Suite:
     """`name` is a built-in suite or the path of a TOML file."""
-    path = Path(name) if name.endswith(".toml") else SUITES[require("suite", name, SUITES)]
+    path = Path(name) if name.lower().endswith(".toml") else SUITES[require("suite", name, SUITES)]
     try:
         suite = validate(Suite, tomllib.loads(path.expanduser().read_text(encoding="utf-8-sig")))
         for profile in suite.profiles:

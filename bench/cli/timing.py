@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from bench.cli.options import add_model_options, overrides
+from bench.errors import BadInput
 
 SECONDS_PER_TIMING = 1.5
 
@@ -32,6 +33,8 @@ def execute(options: Namespace) -> int:
     )
     tasks = options.tasks or request.resolve().tasks[:1]
     plans = [make_plan(replace(request, tasks=[task]).resolve(), options.device) for task in tasks]
+    if reasons := [row.not_applicable for plan in plans for row in plan.rows if row.not_applicable]:
+        raise BadInput(f"{reasons[0]}; choose another task with --tasks")
     rows = []
     with Worker(plans[0].settings.models, tasks) as worker:
         for plan in plans:

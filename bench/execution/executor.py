@@ -42,6 +42,7 @@ class Executor:
     def run(self) -> None:
         if not self.pending:
             return
+        self.cache.folder.mkdir(parents=True, exist_ok=True)
         self.graph.prepare()
         try:
             with Progress(self.pending, self.workers) as self.progress:

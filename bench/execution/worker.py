@@ -55,9 +55,10 @@ class Worker:
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         try:
-            return self.submit(_described, function, *arguments).result()
+            result: Result = self.submit(_described, function, *arguments).result()
         except BrokenProcessPool:
             raise WorkFailed(DIED) from None
+        return result
 
     def steps_done(self) -> int:
         """Return what the running call last passed to `report_progress`."""

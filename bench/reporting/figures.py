@@ -45,6 +45,8 @@ def forgetting_heatmap(entrant: Entrant, plan: Plan) -> Figure:
         errors.clip(*PERCENT_RANGE),
         ax=axes,
         norm=LogNorm(*PERCENT_RANGE),
+        vmin=PERCENT_RANGE[0],
+        vmax=PERCENT_RANGE[1],
         cmap="rocket_r",
         linewidths=1,
         xticklabels=[short_name(task) for task in entrant.tasks],

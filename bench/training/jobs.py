@@ -1,22 +1,24 @@
 """Carry out one job, from its parents' weights to its own."""
 
+import math
+import statistics
 from collections.abc import Callable, Collection
 
 import torch
 from safetensors.torch import save_file
 
 from bench.metrics import Trajectories
-from bench.plan.jobs import DataSpec, EvaluateJob, TrainJob
+from bench.plan.jobs import Cell, DataSpec, EvaluateJob, TrainJob
 from bench.store.data_cache import cached_dataset
 from bench.store.files import replacing
 from bench.store.job_store import JobStore
 from bench.store.records import Record, Score
 from bench.training.descent import clock
 from bench.training.predictor import Predictor
-from bench.training.scoring import score
+from bench.training.scoring import score, validation_error
 from bench.training.seeds import derive_seed, seed_everything
 from bench.training.trainer import Diverged, Outcome, Trainer
-from bench.training.weights import Learner, load_weights, restore
+from bench.training.weights import Learner, Tensors, load_weights, restore
 
 
 def train(job: TrainJob, store: JobStore, report: Callable[[int], None]) -> Record:
@@ -37,6 +39,7 @@ def train(job: TrainJob, store: JobStore, report: Callable[[int], None]) -> Reco
             outcome = Trainer(job, job.optimisation, learner, data).train(report)
         except Diverged as error:
             return Record(status="diverged", message=str(error))
+        _confirm_reload(job, learner.inherited | outcome.weights, outcome, data)
     with replacing(store.weights(job.key)) as path:
         save_file(outcome.weights, path)
 
@@ -63,6 +66,24 @@ def evaluate(job: EvaluateJob, store: JobStore, usable: Collection[str]) -> Reco
                 fields = _fields(spec, job.device)
                 scores.append(score(predictor, fields, task=spec.name, evaluation=spec.split))
     return Record(scores=tuple(scores))
+
+
+def _confirm_reload(
+    job: TrainJob, stored: Tensors, outcome: Outcome, data: dict[DataSpec, Trajectories]
+) -> None:
+    """State that is not saved would turn a good training into a bad but plausible score."""
+    errors = []
+    for lesson in job.lessons:
+        name, spec = lesson.task.name, lesson.validation
+        cell = Cell(task=lesson.task, owner=name, rank=job.rank, needs=(), data=(spec,))
+        errors.append(validation_error(restore(job.model, cell, stored).to(job.device), data[spec]))
+    trained, reloaded = min(check.rel_l2 for check in outcome.curve), statistics.fmean(errors)
+    # The margin is for models whose forecasts are random.
+    if not math.isclose(trained, reloaded, rel_tol=0.1):
+        raise ValueError(
+            f"the validation error was {trained:.2%}, and is {reloaded:.2%} after reloading; make "
+            "each tensor of the model a parameter or a buffer"
+        )
 
 
 def _fit_directly(learner: Learner, training_sets: dict[str, Trajectories], device: str) -> Outcome:

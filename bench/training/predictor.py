@@ -72,6 +72,7 @@ class Predictor(nn.Module):
         self.any_resolution = MODELS[model.name].any_resolution
 
     def forward(self, history: Trajectories, frames: int | None = None) -> Trajectories:
+        history = torch.as_tensor(history, dtype=self.scaling.mean.dtype)
         frames = self.frames if frames is None else frames
         expected = (self.problem.input_frames, self.problem.input_channels)
         if history.shape[1:3] != expected or history.ndim != 3 + self.problem.dims:

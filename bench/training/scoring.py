@@ -1,5 +1,7 @@
 """A predictor's errors on held-out trajectories."""
 
+import math
+
 import torch
 
 from bench.metrics import Trajectories, mse, nmae, relative_l2, relative_l2_by_frame
@@ -34,4 +36,10 @@ def score(predictor: Predictor, fields: Trajectories, *, task: str, evaluation: 
             "rel_l2": by_frame.mean(0).tolist(),
             "rel_l2_std": by_frame.std(0, correction=0).tolist(),
         },
+    )
+
+
+def validation_error(predictor: Predictor, fields: Trajectories) -> float:
+    return score(predictor, fields, task="", evaluation="validation").metrics.get(
+        "rel_l2", math.inf
     )

@@ -15,7 +15,7 @@ from bench.training.batches import endless_batches, interleave
 from bench.training.consolidation import Consolidation
 from bench.training.descent import Descent, clock
 from bench.training.predictor import Predictor
-from bench.training.scoring import score
+from bench.training.scoring import validation_error
 from bench.training.seeds import derive_seed
 from bench.training.weights import Learner, Tensors
 
@@ -110,12 +110,11 @@ class Trainer:
     def _validation_error(self) -> float:
         """Only the tasks being learned count: nothing else of an earlier task is at hand."""
         self.learner.set_training(False)
-        errors = []
-        for lesson in self.job.lessons:
-            task, fields = lesson.task.name, self.data[lesson.validation]
-            result = score(
-                self.learner.predictors[task], fields, task=task, evaluation="validation"
+        errors = [
+            validation_error(
+                self.learner.predictors[lesson.task.name], self.data[lesson.validation]
             )
-            errors.append(result.metrics.get("rel_l2", math.inf))
+            for lesson in self.job.lessons
+        ]
         self.learner.set_training(True)
         return statistics.fmean(errors)

@@ -55,9 +55,8 @@ class WaveletBlock(nn.Module):
         if mixing == "bands" and padding != "periodic":
             raise ValueError('mixing "bands" needs padding "periodic"')
         counts = self.transform.coefficients
-        register_fixed(
-            self, expert_of_coefficient=torch.block_diag(*[torch.ones(n, 1) for n in counts])
-        )
+        membership = torch.block_diag(*[torch.ones(count, 1, device="cpu") for count in counts])
+        register_fixed(self, expert_of_coefficient=membership)
         groups = 2 * len(wavelets) if mixing == "bands" else sum(counts)
         matrices = partial(mixing_matrices, groups, width=width, gain=gain)
         self.within_band = matrices()

@@ -53,6 +53,7 @@ RUN = "run --suite sequential_1d --profile smoke"
         ("check unte", "the nearest is 'unet'"),
         ("list model", "the nearest is 'models'"),
         ("time --models fn0", "the nearest is 'fno'"),
+        ("time --models avit", "avit does not work in 1D"),
         ("report nowhere", "no run.json"),
     ],
 )

@@ -62,7 +62,7 @@ def test_editing_a_plugin_invalidates_its_results_and_no_others(tmp_path, edited
         ("import bench\n", "import bnch\n", 2, "ModuleNotFoundError"),
         ("import bench\n", "import bench)\n", 2, "SyntaxError"),
         ("problem.output_frames\n", "problem.frames\n", 2, "AttributeError"),
-        ("history.flatten(1, 2)", "history.flatten(1)", 1, "RuntimeError"),
+        ("history.flatten(1, 2)", "history.flatten(1, 9)", 1, "IndexError"),
     ],
 )
 def test_an_error_is_shown_with_the_plugins_file_and_line(

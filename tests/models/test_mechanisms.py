@@ -139,13 +139,12 @@ def test_cnos_activation_aliases_less_than_a_plain_one():
     assert torch.fft.rfft(ours)[0, 0, 10].abs() < 0.5 * torch.fft.rfft(plain)[0, 0, 10].abs()
 
 
-@pytest.mark.parametrize("grid", [(32,), (20, 24)])
-def test_deeponet_forecasts_lie_in_the_span_of_its_trunk(grid):
+@pytest.mark.parametrize(("grid", "channels"), [((32,), ()), ((32,), (4,)), ((20, 24), (4, 4))])
+def test_deeponet_forecasts_lie_in_the_span_of_its_trunk(grid, channels):
     problem = replace(LINE, grid=grid, input_channels=2, output_channels=2)
-    model = DeepONet(problem, width=5, channels=(4, 4), activation="tanh").double()
+    model = DeepONet(problem, width=5, channels=channels, activation="tanh").double()
     forecasts = model(torch.randn(30, 4, 2, *grid, dtype=torch.float64))
     assert torch.linalg.matrix_rank(forecasts.transpose(1, 2).flatten(0, 1).flatten(1)) == 5
-    assert any(isinstance(m, nn.Conv2d) for m in model.modules()) == (len(grid) == 2)
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,20 @@ def test_a_frozen_cores_running_statistics_do_not_drift(tmp_path):
     assert errors(results, "normed", "adapters")["nagumo_1d"].nunique() == 1
 
 
+def test_state_that_is_not_saved_fails_the_job(tmp_path):
+    @bench.register_model("forgetful")
+    class Forgetful(nn.Module):
+        def __init__(self, problem):
+            super().__init__()
+            self.features, self.readout = torch.randn(16, 10), nn.Conv1d(16, 20, 1)
+
+        def forward(self, history):
+            return self.readout(self.features @ history[:, :, 0])[:, :, None]
+
+    with pytest.raises(AssertionError, match="after reloading"):
+        run_here(tmp_path, LONGER, models="forgetful", methods="scratch", tasks="heat_1d")
+
+
 @pytest.mark.parametrize("method", ["gates", "replay", "ewc", "adapters"])
 def test_test_and_future_data_leave_the_weights_unchanged(tmp_path, monkeypatch, method):
     request = {"models": "mphoenix", "methods": method, "tasks": TASKS}
