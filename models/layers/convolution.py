@@ -15,8 +15,8 @@ def convolution(
     problem: Problem, inputs: int, outputs: int, size: int = 3, *, wrap: bool, **options: Any
 ) -> nn.Module:
     """Return a convolution that keeps the grid. With `wrap` a periodic grid is padded as such."""
-    mode = "circular" if wrap and problem.periodic else "zeros"
-    options = {"padding": size // 2, "padding_mode": mode} | options
+    options.setdefault("padding", size // 2)
+    options["padding_mode"] = "circular" if wrap and problem.periodic else "zeros"
     layer = (nn.Conv1d, nn.Conv2d, nn.Conv3d)[problem.dims - 1]
     return layer(inputs, outputs, size, **options)
 

@@ -4,6 +4,7 @@ torch gives float32 products to MKL, which leaves AVX-512 unused on AMD processo
 with torch, uses it everywhere, and is twice as fast there at the same precision.
 """
 
+from functools import cache
 from typing import Any
 
 import torch
@@ -17,8 +18,11 @@ LARGE = 3_000_000
 
 
 def product(left: Tensor, right: Tensor, *, plus: Tensor | None = None) -> Tensor:
-    """Return left @ right + plus, where `plus` is a row or has the result's shape."""
-    large = left.numel() * right.shape[1] >= LARGE
+    """Return left @ right + plus, where `plus` is a row or has the result's shape.
+
+    Without `plus`, both may also be stacks of matrices.
+    """
+    large = left.numel() * right.shape[-1] >= LARGE and (left.ndim == 2 or _stacks_are_exact())
     if USE_ONEDNN and large and left.is_cpu and left.dtype == torch.float32:
         result: Tensor = _OneDnnProduct.apply(left, right, plus)  # type: ignore[no-untyped-call]
         return result
@@ -43,14 +47,16 @@ class _OneDnnProduct(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         left, right = ctx.saved_tensors
         return (
-            None if right is None else _multiply(gradient, right.T),
-            None if left is None else _multiply(left.T, gradient),
+            None if right is None else _multiply(gradient, right.mT),
+            None if left is None else _multiply(left.mT, gradient),
             # Autograd sums this over the rows if `plus` was a row.
             gradient if ctx.needs_input_grad[2] else None,
         )
 
 
 def _multiply(left: Tensor, right: Tensor, plus: Tensor | None = None) -> Tensor:
+    if left.ndim == 3:
+        return _multiply_stacks(left, right)
     linear = torch.ops.mkldnn._linear_pointwise
     # Any other layout would fall to oneDNN's slow reference kernel.
     weight = right.T if right.T.is_contiguous() else right.contiguous().T
@@ -59,3 +65,23 @@ def _multiply(left: Tensor, right: Tensor, plus: Tensor | None = None) -> Tensor
     else:
         result = linear.binary(left, plus, weight, None, "add")
     return result
+
+
+def _multiply_stacks(left: Tensor, right: Tensor) -> Tensor:
+    """torch gives stacks to oneDNN only with leave to round, which only AMX processors take up."""
+    backend: Any = torch.backends.mkldnn
+    before, backend.matmul.fp32_precision = backend.matmul.fp32_precision, "bf16"
+    try:
+        return torch.bmm(left, right)
+    finally:
+        backend.matmul.fp32_precision = before
+
+
+@cache
+def _stacks_are_exact() -> bool:
+    """Make sure that nothing is rounded here: 1 + 2^-20 is a float32, and as a bfloat16 it is 1."""
+    if not USE_ONEDNN or torch.cpu._is_amx_tile_supported():
+        return False
+    stack = torch.full((8, 64, 64), 1 + 2**-20, dtype=torch.float32, device="cpu")
+    identities = torch.eye(64, dtype=torch.float32, device="cpu").repeat(8, 1, 1)
+    return torch.equal(_multiply_stacks(stack, identities), stack)

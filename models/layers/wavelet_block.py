@@ -77,11 +77,10 @@ class WaveletBlock(nn.Module):
         return skipped + refine(integral, field.shape[:-2], periodic=self.periodic)
 
     def _mix(self, groups: Tensor) -> Tensor:
-        mixed = torch.bmm(groups, self.within_band)
         if self.across_bands is None:
-            return mixed
+            return product(groups, self.within_band)
         other_band = groups.unflatten(0, (-1, 2)).flip(1).view_as(groups)
-        return mixed.baddbmm_(other_band, self.across_bands)
+        return torch.bmm(groups, self.within_band).baddbmm_(other_band, self.across_bands)
 
 
 def _transform(

@@ -35,3 +35,14 @@ def test_onednn_products_and_their_gradients_are_torchs(monkeypatch, addend, tra
             torch.autograd.grad(y, inputs, direction, retain_graph=True) for y in (ours, theirs)
         ]
         assert_close(*gradients)
+
+
+def test_stacked_products_keep_float32s_precision_and_torchs_settings():
+    pair = [torch.randn(50, n, 64, requires_grad=True) for n in (20, 64)]
+    before = torch.backends.mkldnn.matmul.fp32_precision
+    ours, exact = products.product(*pair), pair[0].double() @ pair[1].double()
+    assert (ours - exact).norm() < 1e-6 * exact.norm()
+    gradients = [torch.autograd.grad(y.square().sum(), pair) for y in (ours, exact)]
+    for gradient, reference in zip(*gradients, strict=True):
+        assert (gradient - reference).norm() < 1e-6 * reference.norm()
+    assert torch.backends.mkldnn.matmul.fp32_precision == before

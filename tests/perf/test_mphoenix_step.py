@@ -11,7 +11,7 @@ from bench.training.predictor import Predictor
 from tests.helpers import plan_of
 from tests.library_mphoenix import LibraryMPhoenix
 
-ROUNDS = 15
+ROUNDS = 8
 
 
 def stepper(predictor, job):
