@@ -28,6 +28,8 @@ ENVIRONMENT = {
     # Otherwise glibc returns each large tensor to the system and faults it in again.
     "MALLOC_MMAP_THRESHOLD_": str(2**30),
     "MALLOC_TRIM_THRESHOLD_": str(2**31),
+    # loky would take the memory kept that way for a leak, and restart the worker with a warning.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
 }
 REPORT_SECONDS = 0.2
 DIED = "its process died, perhaps for lack of memory"
