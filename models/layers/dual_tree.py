@@ -13,7 +13,8 @@ from einops import rearrange
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from bench.models.layers.fixed import matrix_of, register_fixed
+from bench.models.layers.cascade import coarsest_level
+from bench.models.layers.fixed import register_fixed
 from bench.models.layers.guest import pytorch_wavelets
 from bench.models.layers.product import product
 from bench.models.layers.wavelets import check_wavelet
@@ -76,23 +77,7 @@ class DualTreeTransform(nn.Module):
 
 @cache
 def _matrices(wavelet: str, points: int, level: int) -> tuple[Tensor, Tensor]:
-    """Return analysis and synthesis along one axis: the low band, then the high band."""
-    with torch.device("cpu"):
-        bank = _DualFilterBank(wavelet)
-        lengths = {}
-
-        def analyse(low: Tensor) -> Tensor:
-            for depth in range(level):
-                lengths[depth] = low.shape[1]
-                low, high = bank.split(low, first=depth == 0)
-            return torch.cat([low, high], dim=1)
-
-        analysis = matrix_of(analyse, points)
-        low, high = torch.eye(len(analysis), dtype=torch.float64).chunk(2, dim=1)
-        for depth, length in reversed(lengths.items()):
-            low = bank.merge(low, high, length, first=depth == 0)
-            high = torch.zeros_like(low)
-    return analysis, low.T
+    return coarsest_level(_DualFilterBank(wavelet), points, level)
 
 
 class _DualFilterBank:

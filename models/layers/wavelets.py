@@ -16,7 +16,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from bench.models.layers.fixed import matrix_of, register_fixed
+from bench.models.layers.cascade import coarsest_level
+from bench.models.layers.fixed import register_fixed
 from bench.models.layers.guest import pytorch_wavelets
 from bench.models.layers.product import product
 
@@ -55,23 +56,7 @@ def check_wavelet(name: str, known: Sequence[str]) -> None:
 def wavelet_matrices(
     wavelet: str, *, points: int, level: int, padding: Padding
 ) -> tuple[Float[Tensor, "coefficient point"], Float[Tensor, "point coefficient"]]:
-    """Return analysis and synthesis in float64: the coarsest approximation, then its detail."""
-    bank = _FilterBank(wavelet, padding)
-    lengths = {}
-
-    def analyse(low: Tensor) -> Tensor:
-        for depth in range(level):
-            lengths[depth] = low.shape[1]
-            low, high = bank.split(low)
-        return torch.cat([low, high], dim=1)
-
-    with torch.device("cpu"):
-        analysis = matrix_of(analyse, points)
-        low, high = torch.eye(len(analysis), dtype=torch.float64).chunk(2, dim=1)
-        for length in reversed(lengths.values()):
-            low = bank.merge(low, high)[:, :length]
-            high = torch.zeros_like(low)
-    return analysis, low.T
+    return coarsest_level(_FilterBank(wavelet, padding), points, level)
 
 
 class _FilterBank:
@@ -84,7 +69,7 @@ class _FilterBank:
         self.mode = "periodization" if self.periodic else padding
         self.library = pytorch_wavelets().dwt.lowlevel
 
-    def split(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+    def split(self, rows: Tensor, *, first: bool) -> tuple[Tensor, Tensor]:
         if self.periodic and rows.shape[1] % 2:
             rows = torch.cat([rows, rows[:, -1:]], dim=1)
         periods = self._periods(rows)
@@ -92,11 +77,11 @@ class _FilterBank:
         low, high = bands[:, :, 0, : bands.shape[-1] // periods].unbind(1)
         return low, high
 
-    def merge(self, low: Tensor, high: Tensor) -> Tensor:
+    def merge(self, low: Tensor, high: Tensor, length: int, *, first: bool) -> Tensor:
         periods = self._periods(low)
         bands = [band[:, None, None].tile(periods) for band in (low, high)]
         rows: Tensor = self.library.sfb1d(*bands, *self.synthesis, self.mode)
-        return rows[:, 0, 0, : rows.shape[-1] // periods]
+        return rows[:, 0, 0, :length]
 
     def _periods(self, rows: Tensor) -> int:
         """The library wraps a filter around only once, so a short signal is repeated to fit it."""
