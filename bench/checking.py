@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bench.architecture import architecture_schema
 from bench.contract import Verdict, check_contract
 from bench.errors import BadInput, require
 from bench.execution.worker import Worker
@@ -21,7 +22,8 @@ def check(
 ) -> dict[int, list[Verdict]]:
     """Return the verdicts for each number of dimensions that the model declares."""
     load_plugins(plugins)
-    MODELS[require("model", model, MODELS)].load()
+    # This imports an installed model, whose decorator then declares its dimensions.
+    architecture_schema(require("model", model, MODELS))
     request = Request(
         suite="sequential_1d", profile="smoke", models=[model], overrides=settings or {}
     )

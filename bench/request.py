@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.architecture import architecture_schema
+from bench.choices import split_names
 from bench.datasets.simulation import Simulation
 from bench.errors import BadInput, describe, require, unknown
 from bench.methods import METHODS
@@ -104,7 +105,7 @@ def _dimensions(tasks: Sequence[str]) -> int:
 
 def _checked(kind: str, names: str | Sequence[str], choices: Collection[str]) -> tuple[str, ...]:
     if isinstance(names, str):
-        names = [name.strip() for name in names.split(",") if name.strip()]
+        names = split_names(names)
     if not names:
         raise BadInput(f"name at least one {kind}")
     for name in names:

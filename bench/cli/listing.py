@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> int:
     kinds = [require("list", options.kind, KINDS)] if options.kind else KINDS
-    catalogue = {kind: _catalogue()[kind] for kind in kinds}
+    catalogue = {kind: items for kind, items in _catalogue().items() if kind in kinds}
     if options.json:
         print(json.dumps(catalogue[options.kind] if options.kind else catalogue, indent=1))
         return 0

@@ -4,7 +4,7 @@ import tomllib
 from argparse import ArgumentParser
 from typing import Any
 
-from bench.choices import PROFILES
+from bench.choices import PROFILES, split_names
 from bench.errors import BadInput
 
 
@@ -14,7 +14,11 @@ def add_model_options(parser: ArgumentParser) -> None:
     )
     for kind in ("models", "tasks"):
         parser.add_argument(
-            f"--{kind}", type=names, action="extend", metavar="A,B", help="default: the suite's"
+            f"--{kind}",
+            type=split_names,
+            action="extend",
+            metavar="A,B",
+            help="default: the suite's",
         )
     parser.add_argument("--device", default="auto", help="cpu or cuda (default: cuda if present)")
     add_set_option(parser)
@@ -39,10 +43,6 @@ def add_plugin_option(parser: ArgumentParser) -> None:
         metavar="FILE.py",
         help="a file that registers your own models or data sets; repeatable",
     )
-
-
-def names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def overrides(assignments: list[str]) -> dict[str, Any]:

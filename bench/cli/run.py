@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from bench.cli.options import add_model_options, names, overrides
+from bench.choices import split_names
+from bench.cli.options import add_model_options, overrides
 from bench.cli.report import show
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--suite", required=True, help="a name from `list suites`, or a TOML file")
     add_model_options(parser)
     parser.add_argument(
-        "--methods", type=names, action="extend", metavar="A,B", help="default: the suite's"
+        "--methods", type=split_names, action="extend", metavar="A,B", help="default: the suite's"
     )
     parser.add_argument("--seeds", type=int, default=1, metavar="N", help="repeats (default: 1)")
     parser.add_argument(
