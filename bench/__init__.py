@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from bench.datasets.simulation import Simulation as Simulation
     from bench.errors import BadInput as BadInput
     from bench.loading import load_dataset as load_dataset
-    from bench.loading import load_model as load_model
     from bench.models.problem import Problem as Problem
     from bench.plugins import register_dataset as register_dataset
     from bench.plugins import register_model as register_model
+    from bench.reporting.report import report as report
     from bench.results import Results as Results
     from bench.results import load_results as load_results
     from bench.runner import run as run
+    from bench.trained import load_model as load_model
 
 _HOMES = {
     "BadInput": "errors",
@@ -35,10 +36,11 @@ _HOMES = {
     "check": "checking",
     "SpectralGrid": "datasets.grid",
     "load_dataset": "loading",
-    "load_model": "loading",
+    "load_model": "trained",
     "load_results": "results",
     "register_dataset": "plugins",
     "register_model": "plugins",
+    "report": "reporting.report",
     "run": "runner",
 }
 

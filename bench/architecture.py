@@ -1,8 +1,10 @@
 """What can be learned about a model from its class, without allocating its weights."""
 
 import inspect
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -19,6 +21,7 @@ from bench.settings import Frozen
 @dataclass(frozen=True)
 class Anatomy:
     parameters: dict[Part, int]
+    shapes: dict[str, torch.Size]
     takes_label: bool
     takes_examples: bool
     trained_by_gradient: bool
@@ -56,16 +59,24 @@ def build_model(name: str, problem: Problem, architecture: Mapping[str, Any]) ->
 
 
 def examine(name: str, problem: Problem, architecture: Mapping[str, Any]) -> Anatomy:
+    # A user's class may read globals that have changed since, so only ours are remembered.
+    look = _examine if MODELS[name].built_in else _examine.__wrapped__
+    return look(name, problem, json.dumps(architecture))
+
+
+@lru_cache(maxsize=1024)
+def _examine(name: str, problem: Problem, architecture: str) -> Anatomy:
     parameters: dict[Part, int] = {}
     try:
-        model = _outline(name, problem, architecture)
+        model = _outline(name, problem, json.loads(architecture))
         for path, parameter in model.named_parameters(prefix="model"):
             parameters[part_of(path)] = parameters.get(part_of(path), 0) + count([parameter])
     except Exception as error:
         refused = MODELS[name].built_in and isinstance(error, ValueError)
         raise BadInput(f"models.{name}: {error if refused else describe(error)}") from error
     by_gradient = bool(parameters) and not hasattr(model, "fit")
-    return Anatomy(parameters, takes(model, "task"), takes(model, "examples"), by_gradient)
+    shapes = {name: tensor.shape for name, tensor in model.state_dict(prefix="model.").items()}
+    return Anatomy(parameters, shapes, takes(model, "task"), takes(model, "examples"), by_gradient)
 
 
 def _outline(name: str, problem: Problem, architecture: Mapping[str, Any]) -> nn.Module:

@@ -10,10 +10,10 @@ from bench.execution.worker import Worker
 from bench.methods import Step
 from bench.plan.curriculum import Curriculum
 from bench.plan.environment import describe_environment
-from bench.plan.planner import ModelPlanner
+from bench.plan.planner import JobBoard, ModelPlanner
 from bench.plugins import Files, load_plugins
 from bench.registry import MODELS
-from bench.request import Request
+from bench.resolving.request import Request
 from bench.settings import Settings
 
 
@@ -30,14 +30,16 @@ def check(
     # In a worker, as in a run: what cannot get there fails here too.
     with Worker([model]) as worker:
         return {
-            dims: _verdicts(model, request.resolve(dims), worker) for dims in MODELS[model].dims
+            dims: _verdicts(model, request.resolve(dims)[0], worker) for dims in MODELS[model].dims
         }
 
 
 def _verdicts(model: str, settings: Settings, worker: Worker) -> list[Verdict]:
     try:
-        planner = ModelPlanner(Curriculum(settings, model), describe_environment("cpu"))
+        curriculum = Curriculum(settings, settings.models[model])
     except BadInput as error:
         return [Verdict("construction", False, str(error))]
-    job = planner.train(settings.tasks[:1], Step(), seed=0)
+    job = ModelPlanner(curriculum, JobBoard(describe_environment("cpu"))).train(
+        settings.tasks[:1], Step(), seed=0
+    )
     return worker.call(check_contract, job)

@@ -49,7 +49,8 @@ class Examination:
     """The job's model, on a tiny batch of smooth fields."""
 
     def __init__(self, job: TrainJob) -> None:
-        self.job, self.task = job, job.lessons[0].task
+        task = job.lessons[0].task
+        self.job, self.task = job, task.model_copy(update={"horizon": task.problem.output_frames})
         self.entry, self.problem = MODELS[job.model.name], self.task.problem
         self.fields = self._fields(self.problem.grid[0])
 
@@ -215,14 +216,14 @@ class Examination:
 
     def _fresh(self, seed: int = 0) -> Predictor:
         seed_everything(seed)
-        predictor = Predictor(self.job.model, self.task, self.problem.output_frames)
+        predictor = Predictor(self.job.model, self.task)
         predictor.scaling.fit([self.fields])
         predictor.choose_examples(self.fields)
         return predictor
 
     def _core_shapes(self, **changes: Any) -> dict[str, torch.Size]:
         task = self.task.model_copy(update={"problem": replace(self.problem, **changes)})
-        weights = Predictor(self.job.model, task, 1).named_parameters()
+        weights = Predictor(self.job.model, task).named_parameters()
         return {name: weight.shape for name, weight in weights if part_of(name) == "core"}
 
     def _descent(self, predictor: Predictor) -> Descent:

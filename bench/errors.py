@@ -2,15 +2,13 @@
 
 import re
 import traceback
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
+from bench.datasets.errors import BadInput as BadInput
 from bench.fingerprint import LIBRARY_FOLDERS, PACKAGE
-
-
-class BadInput(ValueError):
-    """The request cannot be run. The message is one line that names the cause."""
 
 
 class WorkFailed(RuntimeError):
@@ -32,6 +30,20 @@ def require(kind: str, name: str, choices: Collection[str]) -> str:
     if name not in choices:
         raise unknown(kind, name, choices)
     return name
+
+
+@contextmanager
+def blaming(place: object) -> Iterator[None]:
+    """Put the file or key at fault in front of the message."""
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{place}: {error}") from None
+
+
+def check_name(kind: str, name: str) -> None:
+    if not name or name != name.strip() or not name.isprintable() or set(name) & set(",./\\"):
+        raise BadInput(f"{name!r} cannot name a {kind}: leave out commas, dots and slashes")
 
 
 def describe(error: BaseException) -> str:

@@ -34,6 +34,11 @@ class Step:
     def changes_shared_parts(self) -> bool:
         return not set(self.trains) <= set(self.stores)
 
+    @property
+    def fits_any_shape(self) -> bool:
+        """Whether a task has for itself the parts that depend on its channels and frames."""
+        return set(ADAPTERS) <= set(self.stores)
+
 
 @dataclass(frozen=True)
 class Method:
@@ -89,6 +94,12 @@ METHODS = {
         Step(stores=(*ADAPTERS, "scaling")),
         _own(*ADAPTERS, "low_rank"),
         needs=(*ADAPTERS, "core"),
+    ),
+    "adapters+core": Method(
+        "Pretrain with adapters, then fine-tune a copy of the whole model for each new task",
+        Step(stores=(*ADAPTERS, "scaling")),
+        _own(*WEIGHTS),
+        needs=ADAPTERS,
     ),
     "scratch": Method(
         "Train a separate model for each task",

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-from bench.errors import BadInput, describe
+from bench.errors import BadInput, check_name, describe
 from bench.fingerprint import digest, module_fingerprint, source_fingerprint
 from bench.object_fingerprint import object_fingerprint
 from bench.registry import DATASETS, MODELS, Entry, ModelEntry
@@ -123,10 +123,11 @@ class Additions:
 
     @classmethod
     def of(cls, models: Iterable[str], datasets: Iterable[str]) -> "Additions":
+        generated = [name for name in datasets if name in DATASETS]
         return cls(
             tuple(_PLUGINS.values()),
             {name: MODELS[name] for name in models if _must_travel(MODELS[name])},
-            {name: DATASETS[name] for name in datasets if _must_travel(DATASETS[name])},
+            {name: DATASETS[name] for name in generated if _must_travel(DATASETS[name])},
         )
 
     def install(self) -> None:
@@ -153,8 +154,7 @@ def _find_installed() -> None:
 def _check_name(kind: str, name: object, registry: dict[str, Any]) -> None:
     if not isinstance(name, str):
         raise BadInput(f'the decorator needs a name: @bench.register_{kind}("my_{kind}")')
-    if not name or name != name.strip() or not name.isprintable() or set(name) & set(",./\\"):
-        raise BadInput(f"{name!r} cannot name a {kind}: leave out commas, dots and slashes")
+    check_name(kind, name)
     if name in registry and registry[name].built_in:
         raise BadInput(f"{name!r} is a built-in {kind}; choose another name")
 

@@ -2,7 +2,7 @@
 
 import pkgutil
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class ModelEntry(Entry):
     predicts_change: bool = False
     """The recipe may read the output as the scaled change since the last input frame."""
     any_resolution: bool = False
-    yardstick: bool = False
+    yardstick: Literal["", "evolving", "steady", "always"] = ""
+    """The problems to whose tables it is added."""
 
 
 def _learned(target: str, description: str, **declared: Any) -> ModelEntry:
@@ -37,9 +38,9 @@ def _operator(target: str, description: str, dims: tuple[int, ...] = (1, 2)) -> 
     return _learned(target, description, dims=dims, any_resolution=True)
 
 
-def _yardstick(name: str, description: str) -> ModelEntry:
+def _yardstick(name: str, description: str, problems: Any = "evolving") -> ModelEntry:
     target, description = f"bench.models.yardsticks:{name}", f"Yardstick: {description}"
-    return ModelEntry(target, description, dims=(1, 2, 3), any_resolution=True, yardstick=True)
+    return ModelEntry(target, description, dims=(1, 2, 3), any_resolution=True, yardstick=problems)
 
 
 MODELS = {
@@ -63,20 +64,54 @@ MODELS = {
     "unet": _learned("unet:UNet", "A residual U-Net"),
     "persistence": _yardstick("Persistence", "repeat the last frame"),
     "extrapolation": _yardstick("Extrapolation", "a straight line through the last two frames"),
-    "linear": _yardstick("Linear", "one least-squares map from a point's past to its future"),
+    "linear": _yardstick("Linear", "one least-squares map from a point's inputs", "always"),
+    "mean": _yardstick("Mean", "the mean training target, for steady problems", "steady"),
 }
 
+_GENERATED = {
+    "advection_1d": "u_t + 0.05 u_x = 0",
+    "allen_cahn_1d": "u_t = 0.001 u_xx + u - u^3",
+    "burgers_1d": "u_t + u u_x = 0.001 u_xx",
+    "heat_1d": "u_t = 0.001 u_xx",
+    "nagumo_1d": "u_t = 0.001 u_xx + u (1 - u) (u + 0.5)",
+    "wave_1d": "u_tt = 0.1 u_xx, from rest",
+    **{
+        f"{name}{horizon}_2d": equation + remark
+        for horizon, remark in {"": "", "_long": ", with frames far apart"}.items()
+        for name, equation in {
+            "advection": "u_t + 0.01 (u_x + u_y) = 0",
+            "allen_cahn": "u_t = 0.001 laplacian u + u - u^3",
+            "burgers": "u_t + u (u_x + u_y) = 0.001 laplacian u",
+            "heat": "u_t = 0.001 laplacian u",
+            "nagumo": "u_t = 0.001 laplacian u + u (1 - u) (u + 0.5)",
+        }.items()
+    },
+    "navier_stokes_2d": "Forced vorticity at viscosity 0.001",
+    "darcy_square_2d": "Steady: from a permeability of 3 or 12 to the pressure",
+    "darcy_triangle_2d": "Steady: from the pressure on a triangle's boundary to that inside",
+    **{f"burgers_nu{nu}_1d": f"Burgers at viscosity {nu}" for nu in ("2e-2", "1e-2", "4e-3")},
+    **{
+        f"gray_scott_{pattern}_2d": f"Gray-Scott with (feed, kill) = {rates}"
+        for pattern, rates in {
+            "spirals": (0.018, 0.051),
+            "maze": (0.029, 0.057),
+            "spots": (0.03, 0.062),
+            "worms": (0.058, 0.065),
+        }.items()
+    },
+    **{
+        f"navier_stokes_nu{nu}_2d": f"Forced vorticity at viscosity {nu}"
+        for nu in ("4e-3", "2e-3", "5e-4")
+    },
+    "heat_convection_1d": "heat_1d, carried by a velocity field that is an input",
+    "nagumo_advection_1d": "nagumo_1d, carried by a velocity field that is an input",
+    "pdebench_advection_1d": "PDEBench's advection at beta = 0.4, regenerated",
+    "pdebench_burgers_1d": "PDEBench's Burgers at Nu = 0.01, regenerated",
+    "pdebench_reaction_diffusion_1d": "PDEBench's 1D one at Nu = 0.5 and Rho = 10, regenerated",
+}
 DATASETS = {
-    name: Entry(f"bench.datasets.catalogue:{name}", description)
-    for name, description in {
-        "advection_1d": "u_t + 0.05 u_x = 0",
-        "allen_cahn_1d": "u_t = 0.001 u_xx + u - u^3",
-        "burgers_1d": "u_t + u u_x = 0.001 u_xx",
-        "heat_1d": "u_t = 0.001 u_xx",
-        "nagumo_1d": "u_t = 0.001 u_xx + u (1 - u) (u + 0.5)",
-        "navier_stokes_2d": "Forced vorticity at viscosity 0.001",
-        "wave_1d": "u_tt = 0.1 u_xx, from rest",
-    }.items()
+    name: Entry("bench.datasets.catalogue:CATALOGUE", description)
+    for name, description in _GENERATED.items()
 }
 
 METRICS = {
@@ -84,8 +119,19 @@ METRICS = {
     "rel_l2_std": "Its standard deviation over samples",
     "nmae": "A sample's mean absolute error over its range, averaged over samples",
     "mse": "Mean squared error, in physical units",
+    "rel_l2[CHANNEL]": "The relative L2 error of one channel, where there are several",
+    "rmse": "PDEBench's root mean squared error of a frame and channel, then the mean",
+    "nrmse": "PDEBench's: that error over the target's root mean square, then the mean",
+    "crmse": "PDEBench's error of the spatial mean, which many equations conserve",
+    "brmse": "PDEBench's error on the boundary",
+    "max_error": "PDEBench's largest error over samples and space, then the mean",
+    "frmse_low": "PDEBench's error in the Fourier modes 0 to 3",
+    "frmse_mid": "The same in the modes 4 to 11",
+    "frmse_high": "The same from mode 12 up",
+    "vrmse": "The Well's error over the target's spatial deviation",
     "epoch_seconds": "Training time for one pass over the task's training samples",
     "train_seconds": "Training time spent on the task",
+    "seconds_to_scratch_error": "Training time until a new task is as accurate as from scratch",
     "parameters": "Parameters that predict the task; a complex weight counts as two",
     "trainable_parameters": "Those of them that were trained when the task was learned",
     "stored_parameters": "Those of them that are kept for this task alone",

@@ -1,4 +1,4 @@
-"""A finished run's records as tidy tables. Nothing here needs torch or the weights."""
+"""A finished run's records as tidy tables."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,8 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from bench.methods import METHODS, PROMPT_SAMPLES
-from bench.plan.plan import Plan, Row
+from bench.outcome.comparison import Comparison, comparisons
+from bench.outcome.entrant import Entrant
+from bench.plan.plan import Plan
 from bench.store.records import Record, Score
 from bench.store.run_folder import RunFolder
 
@@ -34,73 +35,93 @@ class Results:
         return f"Results({str(self.folder)!r})"
 
     @cached_property
+    def comparisons(self) -> list[Comparison]:
+        return comparisons(self.plan, self.records)
+
+    @cached_property
     def metrics(self) -> pd.DataFrame:
         """One value per row, as in metrics.csv. A cell with no result keeps its rows, empty."""
         rows = []
-        for keys, status, score in self._cells():
-            absent = dict.fromkeys(COSTS if keys[-1] == "train" else ERRORS, float("nan"))
-            values = score.metrics if status == "ok" else absent
-            rows += [(*keys, metric, value, status) for metric, value in values.items()]
-        return self._table(rows, "metric", "value", "status")
+        for keys, score in self._cells():
+            absent = dict.fromkeys(COSTS if score.evaluation == "train" else ERRORS, float("nan"))
+            values = score.metrics if score.status == "ok" else absent
+            rows += [(*keys, metric, value, score.status) for metric, value in values.items()]
+        return self._table(rows, *KEYS, "metric", "value", "status")
 
     @cached_property
     def frames(self) -> pd.DataFrame:
-        """The test error of each predicted frame, counted from 1, as in frames.csv."""
+        """The error of each predicted frame, counted from 1, as in frames.csv."""
         rows = [
             (*keys, frame, *errors)
-            for keys, status, score in self._cells()
-            if status == "ok" and score.evaluation == "test"
+            for keys, score in self._cells()
+            if score.evaluation != "validation"
             for frame, errors in enumerate(zip(*score.frames.values(), strict=True), start=1)
         ]
-        return self._table(rows, "frame", "rel_l2", "rel_l2_std")
+        return self._table(rows, *KEYS, "frame", "rel_l2", "rel_l2_std")
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """The validation error during the training that learned each task, as in curves.csv."""
+        rows = [
+            (*_keys(entrant, seed, stage, task, "validation"), *check.model_dump().values())
+            for entrant in self._entrants()
+            for seed, scores in entrant.scores.items()
+            for stage, task, evaluation in scores
+            if evaluation == "train"
+            for check in entrant.curve(seed, task)
+        ]
+        return self._table(rows, *KEYS, "step", "seconds", "rel_l2")
+
+    @cached_property
+    def similarity(self) -> pd.DataFrame:
+        """How alike each task's test data are to `other`: a task, or its own "ood" set."""
+        rows = [
+            (experiment.settings.suite, score.task, score.evaluation, *measure)
+            for experiment in self.plan.experiments
+            if experiment.similarity
+            for score in self.records[experiment.similarity].scores
+            for measure in score.metrics.items()
+        ]
+        return self._table(rows, "suite", "task", "other", "measure", "value")
 
     @property
     def ok(self) -> bool:
-        """Whether nothing diverged or failed."""
-        return bool(self.metrics["status"].isin(["ok", "n/a"]).all())
+        """Whether nothing failed, and nothing diverged but a sweep's rejected trials."""
+        kept = (
+            s for e in self._entrants() for scores in e.scores.values() for s in scores.values()
+        )
+        failed = any(record.status == "failed" for record in self.records.values())
+        return not failed and all(score.status in ("ok", "n/a") for score in kept)
 
     def _table(self, rows: list[tuple[Any, ...]], *columns: str) -> pd.DataFrame:
-        table, caveat = pd.DataFrame(rows, columns=[*KEYS, *columns]), self.plan.settings.caveat
+        table, caveat = pd.DataFrame(rows, columns=list(columns)), self.plan.caveat
         return table.assign(caveat=caveat) if caveat else table
 
-    def _cells(self) -> Iterator[tuple[tuple[Any, ...], str, Score]]:
-        settings = self.plan.settings
-        for row in self.plan.rows:
-            names = (settings.suite, settings.profile, row.model, row.method, row.seed)
-            cells = self._not_applicable() if row.not_applicable else self._measured(row)
-            for stage, status, score in cells:
-                yield (*names, stage, score.task, score.evaluation), status, score
+    def _entrants(self) -> Iterator[Entrant]:
+        for main in self.comparisons:
+            for comparison in (main, *main.variations):
+                yield from comparison.entrants
 
-    def _not_applicable(self) -> Iterator[tuple[int, str, Score]]:
-        settings = self.plan.settings
-        for stage in range(len(settings.new_tasks) + 1):
-            for task in settings.tasks:
-                yield stage, "n/a", Score(task=task, evaluation="test")
+    def _cells(self) -> Iterator[tuple[tuple[Any, ...], Score]]:
+        for entrant in self._entrants():
+            for seed, scores in entrant.scores.items():
+                for place, score in scores.items():
+                    yield _keys(entrant, seed, *place), score
+        # Of a sweep's trials, only what chose among them is shown.
+        for comparison in self.comparisons:
+            for trials in (trials for trials in comparison.trials.values() if trials[1:]):
+                for number, trial in enumerate(trials, start=1):
+                    name, stage = f"validation_trial_{number}", trial.stages[-1]
+                    for task in comparison.settings.tasks:
+                        for seed, score in zip(
+                            trial.scores, trial.cell(task, "validation"), strict=True
+                        ):
+                            yield _keys(trial, seed, stage, task, name), score
 
-    def _measured(self, row: Row) -> Iterator[tuple[int, str, Score]]:
-        for task, key in row.trainings.items():
-            stage = max(self.plan.settings.stage_learned(task), min(row.evaluations))
-            status, score = self._find(task, "train", key)
-            samples = {"stored_samples": self._stored_samples(row, task)}
-            yield stage, status, score.model_copy(update={"metrics": score.metrics | samples})
-        for stage, key in row.evaluations.items():
-            job = self.plan.jobs[key]
-            assert job.kind == "evaluate"
-            for cell in job.cells:
-                for spec in cell.data:
-                    yield stage, *self._find(spec.name, spec.split, key, *cell.needs)
 
-    def _find(self, task: str, evaluation: str, job: str, *needs: str) -> tuple[str, Score]:
-        for score in self.records[job].scores:
-            if (score.task, score.evaluation) == (task, evaluation):
-                return score.status, score
-        causes = (self.records[key].status for key in (*needs, job))
-        status = next(status for status in causes if status != "ok")
-        return status, Score(task=task, evaluation=evaluation)
-
-    def _stored_samples(self, row: Row, task: str) -> int:
-        step, settings = METHODS[row.method].new_task, self.plan.settings
-        kept = PROMPT_SAMPLES * self.plan.models[row.model].takes_examples
-        if step and step.protection == "replay":
-            kept = max(kept, settings.models[row.model].training.replay_samples)
-        return min(settings.samples_of(task), kept)
+def _keys(entrant: Entrant, seed: int, stage: int, task: str, evaluation: str) -> tuple[Any, ...]:
+    """A variation has evaluations of its own, so that no query mixes it in by accident."""
+    settings = entrant.experiment.settings
+    evaluation = "_".join(filter(None, (evaluation, settings.variation)))
+    names = settings.suite, settings.profile, entrant.model, entrant.method
+    return *names, seed, stage, task, evaluation

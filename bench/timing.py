@@ -9,7 +9,7 @@ import torch
 from bench.architecture import count
 from bench.plan.jobs import TrainJob
 from bench.training.descent import Descent, clock
-from bench.training.predictor import Predictor
+from bench.training.predictor import Predictor, sample_shape
 from bench.training.soap import BASIS_EVERY
 
 BATCH_WITHOUT_RECIPE = 20
@@ -33,11 +33,11 @@ def time_model(job: TrainJob, seconds: float) -> Timing:
     task, settings = job.lessons[0].task, job.optimisation
     problem = task.problem
     torch.manual_seed(0)
-    predictor = Predictor(job.model, task, problem.output_frames).to(job.device)
+    one_call = task.model_copy(update={"horizon": problem.output_frames})
+    predictor = Predictor(job.model, one_call).to(job.device)
     batch_size = settings.batch_size if settings else BATCH_WITHOUT_RECIPE
     batch_size = min(batch_size, job.lessons[0].train.samples)
-    frames = problem.input_frames + problem.output_frames
-    batch = torch.randn(batch_size, frames, problem.input_channels, *problem.grid).to(job.device)
+    batch = torch.randn(batch_size, *sample_shape(problem)).to(job.device)
 
     predictor.choose_examples(batch)
 

@@ -45,12 +45,22 @@ class SpectralGrid:
         field: Field = torch.fft.irfftn(spectrum, s=(self.points,) * self.dims)
         return field
 
+    def roughness(self, fields: Tensor) -> Float[Tensor, " sample"]:
+        """Return the share of each sample's norm in the finest tenth of the modes of any axis."""
+        finest = (self.wavenumbers.abs() > 0.9 * math.pi * self.points).any(0)
+        power = torch.view_as_real(self.to_spectrum(fields)).square().sum(-1)
+        return ((power * finest).flatten(1).sum(1) / power.flatten(1).sum(1)).sqrt()
+
     def interpolate(self, field: Tensor, points: int) -> Tensor:
         """Evaluate the field's Fourier series at `points` points per axis. Nothing is filtered."""
-        modes = torch.fft.fftfreq(self.points, 1 / self.points, dtype=torch.float64)
-        positions = torch.arange(points, dtype=torch.float64) / points
-        waves = torch.exp(2j * math.pi * torch.outer(modes, positions))
-        matrix = torch.fft.fft(waves, dim=0, norm="forward").real.contiguous()
+        stride = math.ceil(self.points / points)
         for _ in range(self.dims):
-            field = field.movedim(-self.dims, -1) @ matrix
+            field = field.movedim(-self.dims, -1)
+            if stride * points > self.points:
+                spectrum = torch.fft.rfft(field, norm="forward")
+                if self.points % 2 == 0:
+                    # On the finer grid the Nyquist mode gains a conjugate.
+                    spectrum[..., -1] /= 2
+                field = torch.fft.irfft(spectrum, n=stride * points, norm="forward")
+            field = field[..., ::stride]
         return field

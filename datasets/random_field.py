@@ -2,18 +2,25 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from bench.datasets.generator import Streams
 from bench.datasets.grid import Field, SpectralGrid
 
 
-class RandomField(ABC):
-    """A stationary Gaussian field. A random stream gives the same function on every grid."""
+class Initial(ABC):
+    """Random initial fields. A random stream gives the same function on every grid."""
+
+    @abstractmethod
+    def draw(self, streams: Streams, grid: SpectralGrid) -> Field: ...
+
+
+class RandomField(Initial):
+    """A stationary Gaussian field."""
 
     @property
     @abstractmethod
@@ -23,7 +30,7 @@ class RandomField(ABC):
     def variance(self, grid: SpectralGrid) -> Tensor:
         """Return the variance of each Fourier coefficient."""
 
-    def draw(self, streams: Sequence[np.random.Generator], grid: SpectralGrid) -> Field:
+    def draw(self, streams: Streams, grid: SpectralGrid) -> Field:
         own = SpectralGrid(points=2 * self.highest_mode + 1, dims=grid.dims)
         shape = (1,) + (own.points,) * own.dims
         noise = torch.from_numpy(np.stack([stream.standard_normal(shape) for stream in streams]))

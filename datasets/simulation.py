@@ -1,55 +1,75 @@
-"""Data made by solving an equation from random initial fields."""
+"""Data made by evolving random initial fields on a periodic domain."""
 
-import zlib
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from bench.datasets.dataset import Dataset, Split
+from bench.datasets.dataset import Block
 from bench.datasets.equations.base import Equation
-from bench.datasets.grid import SpectralGrid
-from bench.datasets.random_field import GaussianField, RandomField
+from bench.datasets.generator import Generator, Streams
+from bench.datasets.grid import Field, SpectralGrid
+from bench.datasets.random_field import GaussianField, Initial
 from bench.datasets.stepper import solve
 
-# Whole batches are always solved, so not even rounding depends on how many samples are asked for.
-BATCH = 50
+ROUGHNESS = 8e-6
 
 
 @dataclass(frozen=True, kw_only=True)
-class Simulation:
+class Simulation(Generator):
     """An equation, its initial conditions, and a discretisation fine enough to converge."""
 
     equation: Equation
-    initial: RandomField = GaussianField()
+    initial: Initial = GaussianField()
     dims: int = 1
     frame_spacing: float = 0.2
     solver_points: int = 128
     steps_per_frame: int = 1
+    graded_start: int = 0
+    """How often the steps are halved towards time zero, for rough initial fields."""
+    refinements: int = 0
+    """How often a sample that fills the grid's finest modes is solved again, half as fine again."""
+    precision: torch.dtype = torch.float64
+    out_of_distribution: "Simulation | None" = field(default=None, repr=False)
 
-    def generate(
-        self, name: str, *, split: Split, samples: int, frames: int, points: int, seed: int
-    ) -> Dataset:
-        """Solve in float64 on the solver's grid, then sample `points` points per axis."""
+    def traits(self, frames: int) -> dict[str, Any]:
+        return {
+            "channels": self.equation.channels,
+            "constant_channels": self.equation.constant_channels,
+            "times": self.frame_spacing * np.arange(frames, dtype=float),
+            "periodic": True,
+            "homogeneous": self.equation.homogeneous,
+        }
+
+    def solve(self, streams: Streams, frames: int, points: int) -> Block:
         grid = SpectralGrid(points=self.solver_points, dims=self.dims)
-        stream = zlib.crc32(f"{name}/{split}".encode())
-        batches = []
-        for start in range(0, samples, BATCH):
-            streams = [np.random.default_rng([seed, stream, start + i]) for i in range(BATCH)]
-            solution = solve(
-                self.equation,
-                self.initial.draw(streams, grid),
-                frames=frames,
-                frame_spacing=self.frame_spacing,
-                steps_per_frame=self.steps_per_frame,
-            )
-            if not solution.isfinite().all():
-                raise ArithmeticError(f"{name} blew up; raise its steps_per_frame or solver_points")
-            batches.append(grid.interpolate(solution[: samples - start], points).float())
-        return Dataset(
-            name=name,
-            fields=torch.cat(batches).numpy(),
+        initial = self.initial.draw(streams, grid).to(self.precision)
+        solution = self.evolve(initial, frames, points).numpy()
+        evolving = len(self.equation.channels)
+        return Block(solution[:, :, :evolving], solution[:, 0, evolving:])
+
+    def evolve(self, initial: Field, frames: int, points: int) -> Tensor:
+        """Solve on the solver's grid, then sample `points` points per axis."""
+        solution = solve(
+            self.equation,
+            initial,
+            frames=frames,
             frame_spacing=self.frame_spacing,
-            periodic=True,
-            source=f"regenerated: {self!r}, {split} split, seed {seed}",
+            steps_per_frame=self.steps_per_frame,
+            graded_start=self.graded_start,
         )
+        grid = SpectralGrid(points=self.solver_points, dims=self.dims)
+        sampled = torch.stack([grid.interpolate(f, points).float() for f in solution.unbind(1)], 1)
+        if self.refinements and (steep := ~(grid.roughness(solution) < ROUGHNESS)).any():
+            finer = replace(
+                self,
+                solver_points=self.solver_points * 3 // 2,
+                steps_per_frame=math.ceil(self.steps_per_frame * 3 / 2),
+                refinements=self.refinements - 1,
+            )
+            initial = grid.interpolate(initial[steep], finer.solver_points)
+            sampled[steep] = finer.evolve(initial, frames, points)
+        return sampled

@@ -20,22 +20,32 @@ def solve(
     frames: int,
     frame_spacing: float,
     steps_per_frame: int = 1,
+    graded_start: int = 0,
 ) -> Float[Tensor, "sample time channel *space"]:
-    """Evolve a batch of periodic fields. The first frame is the initial field."""
+    """Evolve a batch of periodic fields. The first frame is the initial field.
+
+    With `graded_start` = n, the time up to the next frame is cut at 1/2, 1/4, ... 1/2^n of it, and
+    each piece gets a frame's steps.
+    """
     grid = SpectralGrid(points=initial.shape[-1], dims=initial.ndim - 2)
-    step = _make_step(equation, grid, frame_spacing / steps_per_frame)
+    dt = frame_spacing / steps_per_frame
+    halvings = [graded_start, *range(graded_start, 0, -1)]
     state = equation.to_state(grid.to_spectrum(initial))
+    steps = {n: _make_step(equation, grid, dt / 2**n, state.dtype) for n in {0, *halvings}}
     trajectory = [initial]
-    for _ in range(frames - 1):
-        for _ in range(steps_per_frame):
-            state = step(state)
+    for frame in range(1, frames):
+        for n in halvings if frame == 1 else [0]:
+            for _ in range(steps_per_frame):
+                state = steps[n](state)
         trajectory.append(grid.to_field(equation.observe(state)))
     return torch.stack(trajectory, dim=1)
 
 
-def _make_step(equation: Equation, grid: SpectralGrid, dt: float) -> Callable[[Spectrum], Spectrum]:
+def _make_step(
+    equation: Equation, grid: SpectralGrid, dt: float, dtype: torch.dtype
+) -> Callable[[Spectrum], Spectrum]:
     exponent = dt * equation.linear(grid).to(torch.complex128)
-    whole, half = exponent.exp(), (exponent / 2).exp()
+    whole, half = exponent.exp().to(dtype), (exponent / 2).exp().to(dtype)
     if not isinstance(equation, NonlinearEquation):
         return lambda state: whole * state
 
@@ -47,6 +57,7 @@ def _make_step(equation: Equation, grid: SpectralGrid, dt: float) -> Callable[[S
     first = dt * ((-4 - z + z.exp() * (4 - 3 * z + z**2)) / z**3).mean(-1)
     middle = 2 * dt * ((2 + z + z.exp() * (z - 2)) / z**3).mean(-1)
     last = dt * ((-4 - 3 * z - z**2 + z.exp() * (4 - z)) / z**3).mean(-1)
+    midpoint, first, middle, last = (weight.to(dtype) for weight in (midpoint, first, middle, last))
 
     def step(state: Spectrum) -> Spectrum:
         drifted = half * state

@@ -13,7 +13,7 @@ from bench.models.layers.convolution import crop, pad_to_multiple
 from bench.models.layers.patches import MergeCells, SplitCells
 from bench.models.layers.pointwise import Frames
 from bench.models.layers.product import Linear
-from bench.models.problem import Problem
+from bench.models.problem import Problem, UnsupportedGrid
 from bench.models.sizes import Depth, Gain, Width
 
 # Width, heads and blocks.
@@ -42,7 +42,8 @@ class AViT(nn.Module):
         )
         self.problem, self.patch = problem, math.prod(strides)
         if min(problem.grid) <= self.patch:
-            raise ValueError(f"the strides leave one token of {min(problem.grid)} points")
+            advice = f"the strides leave one token of {min(problem.grid)} points"
+            raise UnsupportedGrid(advice, strides=strides[1:])
         widths = [*[stem_width or width // 4] * len(strides), width]
         stages = [
             ((stride, stride), *pair)

@@ -10,7 +10,7 @@ from torch import nn
 from bench.models.layers.antialiased import AntialiasedActivation
 from bench.models.layers.convolution import Image, convolution
 from bench.models.layers.pointwise import Frames
-from bench.models.problem import Problem
+from bench.models.problem import Problem, UnsupportedGrid
 from bench.models.sizes import Depth, Level
 
 LIFTING_WIDTH = 64
@@ -32,7 +32,8 @@ class CNO(nn.Module):
     ) -> None:
         super().__init__()
         if 2**levels > min(problem.grid):
-            raise ValueError(f"levels should be at most {min(problem.grid).bit_length() - 1}")
+            most = min(problem.grid).bit_length() - 1
+            raise UnsupportedGrid(f"levels should be at most {most}", levels=most)
         self.shape = (problem.output_frames, problem.output_channels)
         make = _Blocks(problem, batch_norm, wrap)
         widths = [width * 2**level // 2 for level in range(levels + 1)]

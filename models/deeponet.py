@@ -11,7 +11,7 @@ from bench.models.layers.convolution import convolution
 from bench.models.layers.guest import deepxde
 from bench.models.layers.pointwise import Frames
 from bench.models.layers.positions import coordinates_of, with_harmonics
-from bench.models.problem import Problem
+from bench.models.problem import Problem, UnsupportedGrid
 from bench.models.sizes import Depth, Harmonics, Width
 
 # The (size, stride) of the branch's convolutions.
@@ -76,7 +76,8 @@ def _convolutional(
         layers.extend([layer, act()])
         inputs, grid = outputs, [(points + 2 * padding - size) // stride + 1 for points in grid]
     if min(grid) < 1:
-        raise ValueError("the grid is too small for the branch's convolutions; list fewer channels")
+        advice = "the grid is too small for the branch's convolutions; list fewer channels"
+        raise UnsupportedGrid(advice, channels=channels[:-1])
     layers.append(nn.Flatten())
     inputs *= math.prod(grid)
     for outputs in dense:

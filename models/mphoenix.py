@@ -1,9 +1,12 @@
 """m-PhOeNIX: blocks of wavelet experts, chosen channel by channel by gates that know the task."""
 
+from contextlib import ExitStack
 from typing import Annotated
 
+import torch
+from jaxtyping import Float
 from pydantic import Field
-from torch import nn
+from torch import Tensor, nn
 
 from bench.models.layers.dual_tree import DUAL_TREES
 from bench.models.layers.gate import Gate, Labels
@@ -71,3 +74,13 @@ class MPhoenix(nn.Module):
             field = self.activation(block(field, gate(field, task)))
         frames: Frames = self.projection(field)
         return frames
+
+    def gate_probabilities(self, history: Frames, task: Labels) -> Float[Tensor, "gate expert"]:
+        """Return each expert's weight, averaged over the samples and channels."""
+        means: list[Tensor] = []
+        with ExitStack() as hooks:
+            for gate in self.gates:
+                hook = gate.register_forward_hook(lambda _, __, out: means.append(out.mean((1, 2))))
+                hooks.enter_context(hook)
+            self(history, task)
+        return torch.stack(means)

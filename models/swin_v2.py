@@ -12,7 +12,7 @@ from bench.models.layers.patches import MergeCells, SplitCells
 from bench.models.layers.pointwise import Frames
 from bench.models.layers.product import Linear
 from bench.models.layers.swin_block import SwinBlock, WindowAttention
-from bench.models.problem import Problem
+from bench.models.problem import Problem, UnsupportedGrid
 from bench.models.sizes import Depth, Level, Width
 
 
@@ -35,7 +35,9 @@ class SwinV2(nn.Module):
         super().__init__()
         self.problem, self.multiple = problem, patch * 2 ** (stages - 1)
         if self.multiple > min(problem.grid):
-            raise ValueError(f"patch {patch} and {stages} stages need {self.multiple} points")
+            smaller = {"stages": stages - 1} if stages > 1 else {"patch": patch // 2}
+            needed = f"patch {patch} and {stages} stages need {self.multiple} points"
+            raise UnsupportedGrid(needed, **smaller)
         tokens = [math.ceil(n / self.multiple) * 2 ** (stages - 1) for n in problem.grid]
         patches, halves = (patch,) * problem.dims, (2,) * problem.dims
 

@@ -7,11 +7,18 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from bench.cli import check, listing, report, run, timing
+from bench.cli import check, data, listing, report, run, timing
 from bench.errors import BadInput, WorkFailed, unknown
 from bench.plugins import load_plugins
 
-COMMANDS = {"run": run, "list": listing, "check": check, "time": timing, "report": report}
+COMMANDS = {
+    "run": run,
+    "list": listing,
+    "check": check,
+    "time": timing,
+    "report": report,
+    "data": data,
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -43,6 +50,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
 
 
+def _options(parser: argparse.ArgumentParser) -> list[str]:
+    actions = (action for action in parser._actions if isinstance(action.choices, dict))
+    inner = [
+        o
+        for action in actions
+        for each in dict(action.choices or {}).values()
+        for o in _options(each)
+    ]
+    return re.findall(r"--[\w-]+", parser.format_usage()) + inner
+
+
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = Parser(prog="python -m bench", description="Compare neural operators on shared data.")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -51,7 +69,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         command.add_arguments(subparsers.add_parser(name, help=summary, description=summary))
     name, *rest = arguments or ["--help"]
     if name in COMMANDS:
-        known = [*re.findall(r"--[\w-]+", subparsers.choices[name].format_usage()), "--help"]
+        known = [*_options(subparsers.choices[name]), "--help"]
         for option in (word.partition("=")[0] for word in rest if word.startswith("--")):
             if option not in [*known, "--"]:
                 raise unknown("option", option, known)

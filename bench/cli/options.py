@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import tomllib
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from typing import Any
 
 from bench.choices import PROFILES, split_names
@@ -23,6 +23,26 @@ def add_model_options(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="cpu or cuda (default: cuda if present)")
     add_set_option(parser)
     add_plugin_option(parser)
+
+
+def add_layout_options(parser: ArgumentParser) -> None:
+    for name, summary in {
+        "key": "the array to predict",
+        "input-key": "an input that is constant in time",
+    }.items():
+        parser.add_argument(
+            f"--{name}",
+            action="append",
+            default=[],
+            metavar="K[:AXES]",
+            help=f"{summary}; repeatable",
+        )
+    parser.add_argument(
+        "--axes", metavar="A", help="of the arrays: n (sample), t, c, x, y, z, as in ntx"
+    )
+    parser.add_argument(
+        "--periodic", action=BooleanOptionalAction, help="default: only if the layout says so"
+    )
 
 
 def add_set_option(parser: ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""Rebuild the tables and figures of finished runs. Nothing is trained."""
+"""Rebuild the tables and figures of a finished run, or merge several. Nothing is trained."""
 
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
@@ -9,21 +9,24 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folders", nargs="+", metavar="DIR", help="a run folder")
+    parser.add_argument(
+        "--out", metavar="DIR", help="for a merge; default: a new folder in results/runs"
+    )
 
 
 def execute(options: Namespace) -> int:
-    from bench.reporting.report import write_report
-    from bench.results import load_results
+    from bench.reporting.report import report
 
-    for results in [load_results(folder) for folder in options.folders]:
-        write_report(results, redraw=True)
-        show(results)
+    show(report(*options.folders, out=options.out))
     return 0
 
 
 def show(results: "Results") -> int:
-    """Print the summary, and return the run's exit status."""
-    from bench.reporting.tables import summary_table
+    """Print the main tables, and return the run's exit status."""
+    from bench.reporting.contents import sections
 
-    print(f"{summary_table(results).plain()}\n\nResults are in {results.folder}")
+    for section in sections(results):
+        for table in section.headlines:
+            print(table.plain(), end="\n\n")
+    print(f"The report is {results.folder / 'report.html'}\nResults are in {results.folder}")
     return 0 if results.ok else 1

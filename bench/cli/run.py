@@ -1,11 +1,11 @@
-"""Run a suite and write its metrics, tables and figures."""
+"""Compare models on a suite or on your own data, and write the tables, figures and report."""
 
 from argparse import ArgumentParser, Namespace
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from bench.choices import split_names
-from bench.cli.options import add_model_options, overrides
+from bench.cli.options import add_layout_options, add_model_options, overrides
 from bench.cli.report import show
 
 if TYPE_CHECKING:
@@ -13,7 +13,16 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--suite", required=True, help="a name from `list suites`, or a TOML file")
+    parser.add_argument("--suite", help="a name from `list suites`, or a TOML file")
+    for name, summary in {
+        "data": "your own files, a folder or an HTTP address",
+        "validation-data": "default: a tenth of the rest",
+        "test-data": "default: a tenth; each further one is scored on its own",
+    }.items():
+        parser.add_argument(
+            f"--{name}", nargs="+", action="extend", default=[], metavar="FILE", help=summary
+        )
+    add_layout_options(parser)
     add_model_options(parser)
     parser.add_argument(
         "--methods", type=split_names, action="extend", metavar="A,B", help="default: the suite's"
@@ -28,11 +37,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> int:
     from bench.plan.planner import make_plan
-    from bench.request import Request
+    from bench.resolving.request import Request, file_options
     from bench.runner import carry_out
 
+    names = ("data", "validation_data", "test_data", "key", "input_key", "axes", "periodic")
     request = Request(
         suite=options.suite,
+        files=file_options(*(getattr(options, name) for name in names)),
+        plugins=options.plugin,
         profile=options.profile,
         models=options.models,
         methods=options.methods,
@@ -40,7 +52,7 @@ def execute(options: Namespace) -> int:
         seeds=options.seeds,
         overrides=overrides(options.set),
     )
-    plan = make_plan(request.resolve(), options.device)
+    plan = make_plan(request, options.device)
     if options.dry_run:
         _describe(plan, options)
         return 0
@@ -50,17 +62,21 @@ def execute(options: Namespace) -> int:
 def _describe(plan: "Plan", options: Namespace) -> None:
     from bench.execution.estimate import estimate
     from bench.execution.resources import choose_workers
-    from bench.reporting.captions import conditions
+    from bench.reporting.captions import data_notes
     from bench.runner import folder_for
 
     workers, folder = choose_workers(plan, options.jobs), folder_for(plan, options.out)
     folder.check_free_for(plan)
     cost = estimate(plan, folder, workers)
-    print(conditions(plan))
-    print(f"tasks: {', '.join(plan.settings.tasks)}")
-    for name, model in plan.settings.models.items():
-        parameters = sum(plan.models[name].parts.values())
-        print(f"{name} ({parameters:,} parameters): {', '.join(model.methods)}")
+    print(f"{plan.name}, {plan.profile} profile{plan.caveat and f' ({plan.caveat})'}")
+    for experiment in (each for each in plan.experiments if not each.settings.variation):
+        settings = experiment.settings
+        print(f"{settings.title}: {', '.join(settings.tasks)}; seeds: {settings.seeds}")
+        for note in data_notes(settings):
+            print(f"  {note}")
+        for name, model in settings.models.items():
+            parameters = sum(experiment.models[name].parts.values())
+            print(f"  {name} ({parameters:,} parameters): {', '.join(model.methods)}")
     print(f"jobs: {cost.jobs_left} of {len(plan.jobs)} to run, {workers} at a time")
     print(f"time: about {timedelta(seconds=round(cost.seconds))} on {plan.environment.hardware}")
     print(f"disk: about {cost.disk_bytes / 1e6:,.0f} MB, cache included")

@@ -21,7 +21,7 @@ def execute(options: Namespace) -> int:
     from bench.execution.resources import choose_workers
     from bench.execution.worker import Worker
     from bench.plan.planner import make_plan
-    from bench.request import Request
+    from bench.resolving.request import Request
     from bench.timing import time_model
 
     request = Request(
@@ -31,20 +31,21 @@ def execute(options: Namespace) -> int:
         methods="scratch",
         overrides=overrides(options.set),
     )
-    tasks = options.tasks or request.resolve().tasks[:1]
-    plans = [make_plan(replace(request, tasks=[task]).resolve(), options.device) for task in tasks]
-    if reasons := [row.not_applicable for plan in plans for row in plan.rows if row.not_applicable]:
+    tasks = options.tasks or request.resolve()[0].tasks[:1]
+    plans = [make_plan(replace(request, tasks=[task]), options.device) for task in tasks]
+    entrants = [(plan, e, row) for plan in plans for e in plan.experiments[:1] for row in e.rows]
+    if reasons := [row.not_applicable for *_, row in entrants if row.not_applicable]:
         raise BadInput(f"{reasons[0]}; choose another task with --tasks")
     rows = []
-    with Worker(plans[0].settings.models, tasks) as worker:
-        for plan in plans:
-            choose_workers(plan, 1)
-            for job in plan.jobs.values():
-                named = job.model.name in (options.models or ())
-                if job.kind == "train" and (named or not plan.models[job.model.name].yardstick):
-                    timing = asdict(worker.call(time_model, job, SECONDS_PER_TIMING))
-                    where = plan.environment.model_dump(include={"device", "hardware"})
-                    rows.append(timing | {"profile": options.profile} | where)
+    with Worker(plans[0].registered[0], tasks) as worker:
+        for plan, experiment, row in entrants:
+            named = row.model in (options.models or ())
+            if row.trial == 0 and (named or not experiment.models[row.model].yardstick):
+                choose_workers(plan, 1)
+                (job,) = (plan.jobs[key] for key in row.trainings.values())
+                timing = asdict(worker.call(time_model, job, SECONDS_PER_TIMING))
+                where = plan.environment.model_dump(include={"device", "hardware"})
+                rows.append(timing | {"model": row.model, "profile": options.profile} | where)
     print(json.dumps(rows, indent=1) if options.json else _table(rows))
     return 0
 

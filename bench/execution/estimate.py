@@ -2,20 +2,24 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from bench.datasets.simulation import BATCH
-from bench.execution.executor import shared_jobs
-from bench.execution.resources import FLOAT_BYTES, data_bytes
+from bench.datasets.dataset import FLOAT_BYTES
+from bench.execution.executor import unfinished
+from bench.execution.resources import data_bytes, missing_data
 from bench.execution.worker import Worker
-from bench.plan.jobs import DataSpec, Job
+from bench.plan.jobs import Job, Task, TrainJob
 from bench.plan.plan import Plan
-from bench.store.data_cache import data_path, generate
+from bench.resolving.tasks import generator_of
+from bench.settings import DataSpec
 from bench.store.run_folder import RunFolder
 from bench.timing import Timing, time_model
 
 PROBE_SECONDS = 0.3
 START_AND_REPORT_SECONDS = 15
+PROBE_FRAMES = 4
+LARGE_MODEL_SECONDS = 0.01
+FORECASTS_PER_STEP = 3
 
 
 @dataclass(frozen=True)
@@ -26,60 +30,77 @@ class Estimate:
 
 
 def estimate(plan: Plan, folder: RunFolder, workers: int) -> Estimate:
-    stores = folder.jobs, shared_jobs()
-    jobs = [job for job in plan.jobs.values() if not any(s.finished(job) for s in stores)]
+    jobs = unfinished(plan, folder.jobs)
     if not jobs:
         return Estimate(0, 0, 0)
-    data = {spec for job in jobs for spec in job.data if not data_path(spec).exists()}
-    examples = {job.model.name: job for job in plan.jobs.values() if job.kind == "train"}
-    with Worker(plan.settings.models, plan.settings.tasks) as worker:
+    data, needed = missing_data(jobs), {_kind(job) for job in jobs}
+    examples = {_kind(job): job for job in plan.jobs.values() if job.kind == "train"}
+    with Worker(*plan.registered) as worker:
         timings = {
-            model: worker.call(time_model, examples[model], PROBE_SECONDS)
-            for model in {job.model.name for job in jobs}
+            kind: worker.call(_probe, job) for kind, job in examples.items() if kind in needed
         }
-        solving = worker.call(_seconds_to_solve, data)
+        total = worker.call(_seconds_to_solve, data)
 
-    total = solving
     ends: dict[str, float] = {}
     for job in jobs:
-        seconds = _seconds(job, timings[job.model.name])
+        seconds = _seconds(job, timings[_kind(job)]) if job.kind != "similarity" else 0
         total += seconds
         ends[job.key] = seconds + max((ends.get(key, 0) for key in job.parents), default=0)
     # Weights are kept twice: in the run folder and in the cache.
-    weights = sum(2 * FLOAT_BYTES * _parameters_saved(job, plan) for job in jobs)
+    saved = sum(_parameters_saved(job) for job in jobs if job.kind == "train")
     return Estimate(
         jobs_left=len(jobs),
         seconds=START_AND_REPORT_SECONDS + max(total / workers, *ends.values()),
-        disk_bytes=weights + sum(data_bytes(spec, plan) for spec in data),
+        disk_bytes=2 * FLOAT_BYTES * saved + data_bytes(data),
     )
+
+
+def _probe(job: TrainJob) -> Timing:
+    """Whole steps of a large model would take minutes, so its cost is scaled up from one sample."""
+    lesson = job.lessons[0].model_copy(
+        update={"train": job.lessons[0].train.model_copy(update={"samples": 1})}
+    )
+    one = time_model(job.model_copy(update={"lessons": (lesson,), "optimisation": None}), 0)
+    if job.optimisation is None or one.inference_seconds < LARGE_MODEL_SECONDS:
+        return time_model(job, PROBE_SECONDS)
+    step = FORECASTS_PER_STEP * job.optimisation.batch_size * one.inference_seconds
+    return replace(one, train_step_seconds=step)
+
+
+def _first_task(job: Job) -> Task:
+    assert job.kind != "similarity"
+    return job.lessons[0].task if job.kind == "train" else job.cells[0].task
+
+
+def _kind(job: Job) -> str:
+    """Jobs of one kind take about as long for each step."""
+    grid = "" if job.kind == "similarity" else _first_task(job).problem.grid
+    return f"{job.model.name} {job.model.architecture} {grid}"
 
 
 def _seconds(job: Job, timing: Timing) -> float:
-    first = job.lessons[0].task if job.kind == "train" else job.cells[0].task
-    calls = math.ceil((job.data[0].frames - first.problem.input_frames) / timing.frames_per_call)
-    if job.kind == "evaluate":
-        batches = sum(spec.samples for spec in job.data) / timing.batch_size
+    calls = math.ceil(_first_task(job).horizon / timing.frames_per_call)
+    if job.kind != "train":
+        batches = data_bytes(job.data) / job.data[0].sample_bytes / timing.batch_size
         return batches * calls * timing.inference_seconds
-    return (
-        job.steps
-        * calls
-        * (timing.train_step_seconds or 0)
-        * (2 if job.step.protection == "replay" else 1)
-    )
+    batches = 2 if job.step.protection == "replay" else 1
+    return job.steps * calls * batches * (timing.train_step_seconds or 0)
 
 
-def _parameters_saved(job: Job, plan: Plan) -> int:
-    if job.kind == "evaluate":
-        return 0
-    parts = plan.models[job.model.name].parts
-    return sum(count for part, count in parts.items() if part in job.step.trains or not job.parents)
+def _parameters_saved(job: TrainJob) -> int:
+    parts = job.model.parts.items()
+    return sum(count for part, count in parts if part in job.step.trains or not job.parents)
 
 
-def _seconds_to_solve(specs: set[DataSpec]) -> float:
+def _seconds_to_solve(specs: list[DataSpec]) -> float:
     """Solve a few frames of one batch of each data set, and scale up."""
-    per_frame = {}
-    for spec in {spec.name: spec for spec in specs}.values():
-        start = time.perf_counter()
-        generate(spec.model_copy(update={"samples": 1, "frames": 4}))
-        per_frame[spec.name] = (time.perf_counter() - start) / 3
-    return sum(per_frame[s.name] * s.frames * math.ceil(s.samples / BATCH) for s in specs)
+    seconds = 0.0
+    for name in {spec.name for spec in specs if not spec.copied}:
+        own, generator = [spec for spec in specs if spec.name == name], generator_of(name)
+        frames, start = min(PROBE_FRAMES, own[0].frames), time.perf_counter()
+        generator.generate(
+            name, split="test", samples=1, frames=frames, points=own[0].points, seed=0
+        )
+        per_frame = (time.perf_counter() - start) / frames
+        seconds += per_frame * sum(s.frames * math.ceil(s.samples / generator.batch) for s in own)
+    return seconds

@@ -11,6 +11,7 @@ from rich import progress
 from rich.console import Console
 
 from bench.plan.jobs import Job
+from bench.settings import DataSpec
 from bench.store.records import Record
 
 
@@ -50,12 +51,19 @@ class Progress:
         bar = self.bars.add_task(_title(job), total=job.steps or None, left="")
         self.running[job.key] = bar, time.monotonic()
 
+    def start_solving(self, spec: DataSpec) -> None:
+        bar = self.bars.add_task(f"solving {spec.name}, {spec.evaluation}", total=None, left="")
+        self.running[spec.key] = bar, time.monotonic()
+
+    def finish_solving(self, key: str) -> None:
+        self.bars.remove_task(self.running.pop(key)[0])
+
     def advance(self, steps_done: Mapping[str, int]) -> None:
         """Estimate the time left from the pace that each model has shown so far."""
         now, spent, left = time.monotonic(), dict(self.finished), self.steps_left.copy()
         for key, steps in steps_done.items():
-            (bar, start), job = self.running[key], self.jobs[key]
             if steps:
+                (bar, start), job = self.running[key], self.jobs[key]
                 own_time = (now - start) * (job.steps - steps) / steps
                 self.bars.update(bar, completed=steps, left=_left(own_time))
                 _add(spent, job.model.name, steps, now - start)
@@ -95,8 +103,8 @@ def _left(seconds: float) -> str:
 
 
 def _title(job: Job) -> str:
-    if job.kind == "evaluate":
-        return f"{job.model.name}, evaluation"
+    if job.kind != "train":
+        return f"{job.model.name}, {'evaluation' if job.kind == 'evaluate' else job.kind}"
     tasks = ", ".join(lesson.task.name for lesson in job.lessons)
     parts = "all weights" if "core" in job.step.trains else "+".join(job.step.trains)
     protection = f", with {job.step.protection}" if job.memory else ""

@@ -1,67 +1,85 @@
 """What one model is given to learn and to predict, described as the parts of its jobs."""
 
-from bench.architecture import examine
-from bench.datasets.dataset import Split
-from bench.models.problem import Problem
-from bench.plan.jobs import DataSpec, Lesson, ModelSpec, Optimisation, Task
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bench.architecture import Anatomy, examine
+from bench.methods import Parts, part_of
+from bench.plan.jobs import Lesson, ModelSpec, Optimisation, Task
 from bench.plan.plan import ModelFacts
-from bench.plugins import code_fingerprint, data_fingerprint
-from bench.registry import DATASETS, MODELS
-from bench.settings import Recipe, Settings
+from bench.plugins import code_fingerprint
+from bench.registry import MODELS
+from bench.settings import ModelSettings, Recipe, Settings
 
 
 class Curriculum:
-    """A run's settings as they apply to one model."""
+    """An experiment's settings as they apply to one model."""
 
-    def __init__(self, settings: Settings, model: str) -> None:
-        self.settings = settings
-        self.training = settings.models[model].training
-        self.data_code = {task: data_fingerprint(task) for task in settings.tasks}
-        self.model = ModelSpec(
-            name=model,
-            architecture=settings.models[model].architecture,
-            predicts_change=MODELS[model].predicts_change and self.training.predict_change,
-            code=code_fingerprint(MODELS[model]),
-        )
+    def __init__(self, settings: Settings, model: ModelSettings) -> None:
+        self.settings, self.training, self.entry = settings, model.training, MODELS[model.base]
+        first = settings.data[settings.tasks[0]].problem
         # What the model's class reveals decides the shapes, which decide its parameter counts.
-        outline = examine(model, self._problem(frames=1, labels=1), self.model.architecture)
-        frames = settings.data.output_frames
-        if outline.trained_by_gradient:
-            frames = min(frames, self.training.frames_per_call)
+        outline = examine(model.base, replace(first, output_frames=1), model.architecture)
         labels = len(settings.tasks) if outline.takes_label else 1
-        self.problem = self._problem(frames, labels)
-        self.tasks = {
-            name: Task(name=name, label=index % labels, problem=self.problem)
-            for index, name in enumerate(settings.tasks)
-        }
-        self.anatomy = examine(model, self.problem, self.model.architecture)
+        self.tasks: dict[str, Task] = {}
+        self.anatomies: dict[str, Anatomy] = {}
+        for index, (name, data) in enumerate(settings.data.items()):
+            frames = horizon = data.problem.output_frames
+            if outline.trained_by_gradient:
+                frames = min(horizon, self.training.frames_per_call)
+            problem = replace(data.problem, output_frames=frames, tasks=labels)
+            self.anatomies[name] = examine(model.base, problem, model.architecture)
+            self.tasks[name] = Task(
+                name=name,
+                label=index % labels,
+                problem=problem,
+                horizon=horizon,
+                channels=data.channels,
+                volume=data.volume,
+                masked=data.masked,
+            )
+        self.anatomy = self.anatomies[settings.tasks[0]]
+        self.model = ModelSpec(
+            name=model.base,
+            architecture=model.architecture,
+            predicts_change=(
+                self.entry.predicts_change and self.training.predict_change and not first.steady
+            ),
+            code=code_fingerprint(self.entry),
+            parts=self.anatomy.parameters,
+        )
 
     def facts(self) -> ModelFacts:
         return ModelFacts(
-            yardstick=MODELS[self.model.name].yardstick,
+            yardstick=bool(self.entry.yardstick),
             takes_label=self.anatomy.takes_label,
             predicts_change=self.model.predicts_change,
-            frames_per_call=self.problem.output_frames,
+            frames_per_call=max(task.problem.output_frames for task in self.tasks.values()),
             takes_examples=self.anatomy.takes_examples,
             parts=self.anatomy.parameters,
         )
 
-    def held_out(self, task: str) -> tuple[DataSpec, DataSpec]:
-        data = self.settings.data
-        validation = self._data(task, "validation", data.validation_samples)
-        return validation, self._data(task, "test", data.test_samples)
+    def alike(self, tasks: Sequence[str]) -> bool:
+        """Whether one and the same network can serve them."""
+        return len({self.tasks[task].problem for task in tasks}) == 1
+
+    def share_all_but(self, own: Parts, tasks: Sequence[str]) -> bool:
+        shapes = [self.anatomies[task].shapes.items() for task in tasks]
+        shared = [{item for item in items if part_of(item[0]) not in own} for items in shapes]
+        return all(each == shared[0] for each in shared)
 
     def lesson(self, task: str, *, at_most: int | None = None) -> Lesson:
-        training = self.training
-        new = task in self.settings.new_tasks
-        samples = self.settings.samples_of(task)
-        epochs = training.new_task_epochs if new else training.epochs
+        training, data = self.training, self.settings.data[task]
+        asked = training.new_task_epochs if task in self.settings.new_tasks else training.epochs
+        samples = min(data.train.samples, at_most or data.train.samples)
         return Lesson(
             task=self.tasks[task],
-            train=self._data(task, "train", min(samples, at_most or samples)),
-            validation=self.held_out(task)[0],
-            homogeneous=DATASETS[task].load()().equation.homogeneous,
-            epochs=epochs if self.anatomy.trained_by_gradient else 1,
+            train=data.train.model_copy(update={"samples": samples}),
+            validation=data.held_out[0],
+            homogeneous=data.homogeneous,
+            epochs=data.epochs(asked, training.batch_size)
+            if self.anatomy.trained_by_gradient
+            else 1,
         )
 
     def optimisation(self, *, tasks: int, adapting: bool) -> Optimisation | None:
@@ -77,15 +95,4 @@ class Curriculum:
             **training.model_dump(include=set(Recipe.model_fields)),
             learning_rate=rate,
             halve_every=halve_every if training.schedule == "halving" else None,
-        )
-
-    def _data(self, task: str, split: Split, samples: int) -> DataSpec:
-        return DataSpec.of(task, split, samples, self.settings.data, self.data_code[task])
-
-    def _problem(self, frames: int, labels: int) -> Problem:
-        return Problem(
-            grid=(self.settings.data.points,) * self.settings.dims,
-            input_frames=self.settings.data.input_frames,
-            output_frames=frames,
-            tasks=labels,
         )

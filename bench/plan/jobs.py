@@ -1,46 +1,13 @@
 """Jobs. Each holds all that decides its result, so its hash is its name and equal jobs run once."""
 
 import math
-from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from bench.datasets.dataset import Split
-from bench.fingerprint import digest
-from bench.methods import Step
+from bench.methods import Part, Step
 from bench.models.problem import Problem
-from bench.settings import Data, Frozen, Recipe
-
-
-class Keyed(Frozen):
-    @cached_property
-    def key(self) -> str:
-        return digest(self.model_dump_json())
-
-
-class DataSpec(Keyed):
-    """One split of one data set."""
-
-    name: str
-    split: Split
-    samples: int
-    frames: int
-    points: int
-    seed: int
-    code: str
-
-    @classmethod
-    def of(cls, name: str, split: Split, samples: int, data: Data, code: str) -> Self:
-        return cls(
-            name=name,
-            split=split,
-            samples=samples,
-            frames=data.input_frames + data.output_frames,
-            points=data.points,
-            seed=data.seed,
-            code=code,
-        )
+from bench.settings import DataSpec, Frozen, Keyed, Recipe
 
 
 class Task(Frozen):
@@ -48,6 +15,11 @@ class Task(Frozen):
     label: int
     problem: Problem
     """The shapes of one model call; a forecast may take several."""
+    horizon: int
+    """The frames of a whole forecast."""
+    channels: tuple[str, ...] = ("u",)
+    volume: float = 1
+    masked: bool = False
 
 
 class ModelSpec(Frozen):
@@ -55,6 +27,8 @@ class ModelSpec(Frozen):
     architecture: dict[str, Any]
     predicts_change: bool
     code: str
+    parts: dict[Part, int] = {}
+    """The number of parameters in each."""
 
 
 class Lesson(Frozen):
@@ -98,8 +72,8 @@ class TrainJob(BaseJob):
 
     @property
     def data(self) -> list[DataSpec]:
-        lessons = self.lessons + self.memory
-        return [spec for lesson in lessons for spec in (lesson.train, lesson.validation)]
+        learned = [spec for lesson in self.lessons for spec in (lesson.train, lesson.validation)]
+        return learned + [lesson.train for lesson in self.memory]
 
     def steps_per_epoch(self, lesson: Lesson) -> int:
         if self.optimisation is None:
@@ -121,6 +95,8 @@ class Cell(Frozen):
     needs: tuple[str, ...]
     """The parents without which it has no result."""
     data: tuple[DataSpec, ...]
+    illustrated: bool = False
+    """Whether a sample's forecast and the gates are recorded, for figures."""
 
 
 class EvaluateJob(BaseJob):
@@ -138,4 +114,19 @@ class EvaluateJob(BaseJob):
         return 0
 
 
-Job = Annotated[TrainJob | EvaluateJob, Field(discriminator="kind")]
+class SimilarityJob(BaseJob):
+    """Compare pairs of data sets. Its "model" only names the code that does so."""
+
+    kind: Literal["similarity"] = "similarity"
+    pairs: tuple[tuple[DataSpec, DataSpec], ...]
+
+    @property
+    def data(self) -> list[DataSpec]:
+        return [spec for pair in self.pairs for spec in pair]
+
+    @property
+    def steps(self) -> int:
+        return 0
+
+
+Job = Annotated[TrainJob | EvaluateJob | SimilarityJob, Field(discriminator="kind")]

@@ -7,7 +7,7 @@ from bench.methods import Part
 from bench.plan.jobs import Job
 from bench.settings import Frozen, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Row(Frozen):
@@ -16,6 +16,9 @@ class Row(Frozen):
     model: str
     method: str
     seed: int
+    trial: int = 0
+    origin: int = 0
+    """Which of the plan's origins it comes from."""
     not_applicable: str | None = None
     """Why this model and method cannot work together."""
     trainings: dict[str, str] = {}
@@ -44,21 +47,48 @@ class Environment(Frozen):
     libraries: dict[str, str]
 
 
-class Plan(Frozen):
-    format_version: int = FORMAT_VERSION
-    code_version: str
-    environment: Environment
+class Experiment(Frozen):
     settings: Settings
     models: dict[str, ModelFacts]
     rows: tuple[Row, ...]
+    similarity: str | None = None
+    """The job that compares the tasks' data."""
+
+
+class Origin(Frozen):
+    """A command that was run, and where."""
+
+    command: str
+    code_version: str
+    environment: Environment
+
+
+class Plan(Frozen):
+    format_version: int = FORMAT_VERSION
+    name: str
+    profile: str
+    origins: tuple[Origin, ...]
+    """Several only where runs were merged."""
+    experiments: tuple[Experiment, ...]
     jobs: dict[str, Job]
     """By key, parents before their children."""
 
     @property
-    def grid(self) -> tuple[int, ...]:
-        return (self.settings.data.points,) * self.settings.dims
+    def environment(self) -> Environment:
+        return self.origins[0].environment
+
+    @property
+    def caveat(self) -> str:
+        return "not a result" if self.profile == "smoke" else ""
+
+    @property
+    def registered(self) -> tuple[set[str], set[str]]:
+        """The models and the tasks that a worker has to know."""
+        settings = [experiment.settings for experiment in self.experiments]
+        models = {model.base for each in settings for model in each.models.values()}
+        return models, {task for each in settings for task in each.tasks}
 
     @property
     def identity(self) -> str:
         """Equal for two runs only if they give the same results under the same names."""
-        return digest(self.model_dump_json(include={"settings", "rows"}))
+        return digest(self.model_dump_json(include={"experiments"}))

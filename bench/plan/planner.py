@@ -5,63 +5,93 @@ from collections.abc import Sequence
 from itertools import product
 
 from bench.fingerprint import digest, module_fingerprint, package_fingerprint
-from bench.methods import EVERYTHING, METHODS, Step
+from bench.methods import ADAPTERS, EVERYTHING, METHODS, Step
 from bench.plan.curriculum import Curriculum
 from bench.plan.environment import describe_environment
-from bench.plan.jobs import Cell, EvaluateJob, Job, Lesson, TrainJob
-from bench.plan.plan import Environment, ModelFacts, Plan, Row
+from bench.plan.jobs import Cell, EvaluateJob, Job, Lesson, ModelSpec, SimilarityJob, TrainJob
+from bench.plan.plan import Environment, Experiment, ModelFacts, Origin, Plan, Row
 from bench.registry import MODELS
+from bench.resolving.request import Request
 from bench.settings import Settings
 
 
-def make_plan(settings: Settings, device: str = "auto") -> Plan:
+def make_plan(request: Request, device: str = "auto") -> Plan:
     environment = describe_environment(device)
-    rows, facts, jobs = [], {}, {}
-    for name, model in settings.models.items():
-        entrants = list(product(model.methods, range(settings.seeds)))
-        if settings.dims in MODELS[name].dims:
-            planner = ModelPlanner(Curriculum(settings, name), environment)
-            rows += [planner.row(method, seed) for method, seed in entrants]
-            facts[name] = planner.curriculum.facts()
-            jobs.update(planner.jobs)
-        else:
-            why = f"{name} does not work in {settings.dims}D"
-            rows += [Row(model=name, method=m, seed=s, not_applicable=why) for m, s in entrants]
-            facts[name] = ModelFacts()
+    board = JobBoard(environment)
+    experiments = tuple(_experiment(settings, board) for settings in request.resolve())
+    version = f"{importlib.metadata.version('operator-bench')}+{package_fingerprint()}"
     return Plan(
-        code_version=f"{importlib.metadata.version('operator-bench')}+{package_fingerprint()}",
-        environment=environment,
-        settings=settings,
-        models=facts,
-        rows=tuple(rows),
-        jobs=jobs,
+        name=request.name,
+        profile=request.profile,
+        origins=(Origin(command=request.command(), code_version=version, environment=environment),),
+        experiments=experiments,
+        jobs=board.jobs,
     )
 
 
-class ModelPlanner:
-    """Collects the jobs of one model."""
+class JobBoard:
+    """The jobs of a run, and where they are to run."""
 
-    def __init__(self, curriculum: Curriculum, environment: Environment) -> None:
-        self.curriculum = curriculum
-        self.settings, self.model = curriculum.settings, curriculum.model
+    def __init__(self, environment: Environment) -> None:
         self.device = environment.device
         code = module_fingerprint("bench.training.jobs")
         self.environment = digest(environment.model_dump_json(), code)
         self.jobs: dict[str, Job] = {}
 
-    def row(self, method_name: str, seed: int) -> Row:
-        row = Row(model=self.model.name, method=method_name, seed=seed)
-        method, settings = METHODS[method_name], self.settings
-        if missing := [p for p in method.needs if p not in self.curriculum.anatomy.parameters]:
-            reason = f"{self.model.name} has no {' or '.join(missing)}"
-            return row.model_copy(update={"not_applicable": reason})
-        if not self.curriculum.anatomy.trained_by_gradient and method_name not in (
-            "scratch",
-            "joint",
-        ):
-            reason = f"{self.model.name} is not trained by gradient, so it can only be fitted anew"
-            return row.model_copy(update={"not_applicable": reason})
+    def add(self, job: Job) -> str:
+        self.jobs[job.key] = job
+        return job.key
 
+
+def _experiment(settings: Settings, board: JobBoard) -> Experiment:
+    rows, facts = [], {}
+    for name, model in settings.models.items():
+        entrants = list(product(model.methods, range(settings.seeds)))
+        if why := _unsuited(model.base, settings):
+            rows += [Row(model=name, method=m, seed=s, not_applicable=why) for m, s in entrants]
+            facts[name] = ModelFacts()
+            continue
+        for trial, changed in enumerate(settings.trials(name)):
+            planner = ModelPlanner(Curriculum(settings, changed), board)
+            rows += [
+                planner.row(Row(model=name, method=m, seed=s, trial=trial)) for m, s in entrants
+            ]
+            facts.setdefault(name, planner.curriculum.facts())
+    similarity = board.add(_similarity(settings, board)) if settings.similarity else None
+    return Experiment(settings=settings, models=facts, rows=tuple(rows), similarity=similarity)
+
+
+def _unsuited(model: str, settings: Settings) -> str:
+    if settings.dims not in MODELS[model].dims:
+        return f"{model} does not work in {settings.dims}D"
+    steady = settings.data[settings.tasks[0]].problem.steady
+    return f"{model} needs earlier frames" * (steady and MODELS[model].yardstick == "evolving")
+
+
+def _similarity(settings: Settings, board: JobBoard) -> SimilarityJob:
+    sets = [{spec.evaluation: spec for spec in settings.data[t].held_out} for t in settings.tasks]
+    pairs = [(first["test"], second["test"]) for first, second in product(sets, sets)]
+    code = module_fingerprint("bench.training.similarity")
+    return SimilarityJob(
+        model=ModelSpec(name="data", architecture={}, predicts_change=False, code=code),
+        parents=(),
+        device="cpu",
+        environment=board.environment,
+        pairs=(*pairs, *((own["test"], own["ood"]) for own in sets if "ood" in own)),
+    )
+
+
+class ModelPlanner:
+    """Lays out the jobs of one model."""
+
+    def __init__(self, curriculum: Curriculum, board: JobBoard) -> None:
+        self.curriculum, self.board = curriculum, board
+        self.settings, self.model = curriculum.settings, curriculum.model
+
+    def row(self, row: Row) -> Row:
+        if obstacle := self._obstacle(row.method):
+            return row.model_copy(update={"not_applicable": f"{row.model} {obstacle}"})
+        method, settings, seed = METHODS[row.method], self.settings, row.seed
         first = settings.pretraining_tasks if method.new_task else settings.tasks
         alone = method.pretraining.stores == EVERYTHING
         learned: dict[str, TrainJob] = {}
@@ -69,7 +99,7 @@ class ModelPlanner:
             learned |= dict.fromkeys(group, self.train(group, method.pretraining, seed))
         # Each task is predicted from the weights of this job and its parents.
         current = dict(learned)
-        evaluations = {settings.stage_learned(first[-1]): self.evaluate(current)}
+        evaluations = {settings.stage_learned(first[-1]): self.evaluate(current, seed)}
 
         if step := method.new_task:
             base = None if alone else learned[first[-1]]
@@ -78,7 +108,7 @@ class ModelPlanner:
                 learned[task] = current[task] = job
                 if step.changes_shared_parts:
                     base, current = job, dict.fromkeys(current, job)
-                evaluations[stage] = self.evaluate(current)
+                evaluations[stage] = self.evaluate(current, seed)
         trainings = {task: job.key for task, job in learned.items()}
         return row.model_copy(update={"trainings": trainings, "evaluations": evaluations})
 
@@ -95,8 +125,8 @@ class ModelPlanner:
         job = TrainJob(
             model=self.model,
             parents=(*base.parents, base.key) if base else (),
-            device=self.device,
-            environment=self.environment,
+            device=self.board.device,
+            environment=self.board.environment,
             lessons=tuple(curriculum.lesson(task) for task in tasks),
             memory=memory,
             step=step,
@@ -104,28 +134,53 @@ class ModelPlanner:
             optimisation=curriculum.optimisation(tasks=len(tasks), adapting=adapting),
             rank=curriculum.training.lora_rank if "low_rank" in step.trains else 0,
             ewc_strength=curriculum.training.ewc_strength if step.protection == "importance" else 0,
-            seed=0 if MODELS[self.model.name].yardstick else seed,
+            seed=0 if curriculum.entry.yardstick else seed,
         )
-        self.jobs[job.key] = job
+        self.board.add(job)
         return job
 
-    def evaluate(self, current: dict[str, TrainJob]) -> str:
-        latest = list(current)[-1]
+    def evaluate(self, current: dict[str, TrainJob], seed: int) -> str:
+        """The further evaluations, and what figures need, wait until every task is learned."""
+        curriculum, latest = self.curriculum, list(current)[-1]
+        final = len(current) == len(curriculum.tasks) and not self.settings.variation
         cells = []
-        for name, task in self.curriculum.tasks.items():
+        for name, task in curriculum.tasks.items():
             owner = name if name in current else latest
-            source, data = current[owner], self.curriculum.held_out(name)
-            needs = (*source.parents, source.key)
-            cells.append(Cell(task=task, owner=owner, rank=source.rank, needs=needs, data=data))
+            if curriculum.alike([name, owner]):
+                source, sets = current[owner], self.settings.data[name].held_out
+                cell = Cell(
+                    task=task,
+                    owner=owner,
+                    rank=source.rank,
+                    needs=(*source.parents, source.key),
+                    data=sets if final else sets[:2],
+                    illustrated=final and seed == 0 and not curriculum.entry.yardstick,
+                )
+                cells.append(cell)
         job = EvaluateJob(
             model=self.model,
             parents=tuple(dict.fromkeys(key for cell in cells for key in cell.needs)),
-            device=self.device,
-            environment=self.environment,
+            device=self.board.device,
+            environment=self.board.environment,
             cells=tuple(cells),
         )
-        self.jobs[job.key] = job
-        return job.key
+        return self.board.add(job)
+
+    def _obstacle(self, name: str) -> str:
+        method, settings, curriculum = METHODS[name], self.settings, self.curriculum
+        if missing := [part for part in method.needs if part not in curriculum.anatomy.parameters]:
+            return f"has no {' or '.join(missing)}"
+        if not curriculum.anatomy.trained_by_gradient and name not in ("scratch", "joint"):
+            return "is not trained by gradient, so it can only be fitted anew"
+        steps = [(method.pretraining, settings.pretraining_tasks)]
+        for step, tasks in [*steps, (method.new_task or method.pretraining, settings.tasks)]:
+            if step.stores == EVERYTHING and step.fresh:
+                continue
+            if not curriculum.alike(tasks) and not step.fits_any_shape:
+                return "needs a lifting and projection for each task, as their shapes differ"
+            if not curriculum.share_all_but(ADAPTERS, tasks):
+                return "has a core that depends on the tasks' shapes, which differ"
+        return ""
 
     def _memory(self, step: Step, learned: list[str]) -> tuple[Lesson, ...]:
         training, stage = self.curriculum.training, self.settings.stage_learned

@@ -1,74 +1,160 @@
 """What a reader must know to trust a table: the run's conditions, and what differed."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from string import ascii_uppercase
 from typing import Any
 
-from bench.plan.plan import Plan
-from bench.results import Results
+from bench.outcome.comparison import Comparison
+from bench.settings import REGENERATED, Settings, TaskData
+
+EVALUATIONS = {
+    "test": "test data",
+    "super_resolution": "the test samples at twice the resolution",
+    "ood": "out-of-distribution data",
+    "rollout": "the test samples, rolled out beyond the training horizon",
+}
 
 
-def conditions(plan: Plan) -> str:
-    settings = plan.settings
-    warning = settings.caveat and f" ({settings.caveat})"
-    seeds = "one seed" if settings.seeds == 1 else f"mean ± deviation over {settings.seeds} seeds"
-    return f"{settings.suite}, {settings.profile} profile{warning}, {seeds}"
-
-
-def short_name(task: str) -> str:
-    return task.removesuffix("_1d").removesuffix("_2d")
-
-
-def notes(results: Results) -> Iterator[str]:
-    plan = results.plan
-    data, environment = plan.settings.data, plan.environment
-    yield (
-        f"Regenerated data on {' x '.join(map(str, plan.grid))} points; {data.input_frames} frames "
-        f"in, {data.output_frames} out; {data.samples} samples to pretrain, "
-        f"{data.new_task_samples} for a new task, {data.test_samples} to test."
+def conditions(*comparisons: Comparison, spread: bool = True) -> str:
+    """Return the suites, the profile, the seeds and the data."""
+    plan, settings = comparisons[0].plan, [comparison.settings for comparison in comparisons]
+    title = (
+        settings[0].title
+        if len(settings) == 1
+        else " and ".join(dict.fromkeys(s.suite for s in settings))
     )
-    workers = max(record.workers for record in results.records.values())
-    yield (
-        f"Timed on {environment.hardware}, one thread for each job, up to {workers} at once. "
+    counts = sorted({len(e.rows) for comparison in comparisons for e in comparison.entrants})
+    seeds = "one seed"
+    if counts[-1] > 1:
+        number = " to ".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
+        seeds = f"mean{' ± 95% interval' * spread} over {number} seeds"
+    sources = dict.fromkeys(data.source for each in settings for data in each.data.values())
+    data = ", ".join("regenerated data" if source == REGENERATED else source for source in sources)
+    return f"{title}; {plan.profile} profile{plan.caveat and f' ({plan.caveat})'}; {seeds}; {data}"
+
+
+def short_names(settings: Settings) -> dict[str, str]:
+    short = {task: re.sub(r"_[123]d$", "", task) for task in settings.tasks}
+    return short if len(set(short.values())) == len(short) else {task: task for task in short}
+
+
+def described(evaluation: str) -> str:
+    return EVALUATIONS.get(evaluation, f"the set {evaluation}")
+
+
+def machine_letter(comparison: Comparison, hardware: str) -> str:
+    return ascii_uppercase[comparison.machines.index(hardware) % 26]
+
+
+def notes(comparison: Comparison) -> Iterator[str]:
+    yield from data_notes(comparison.settings)
+    yield timing_note(comparison)
+    yield from _model_notes(comparison)
+    entrants = comparison.entrants
+    if any(entrant.method == "ewc" for entrant in entrants):
+        yield "ewc stores nothing for each task, but one importance for each parameter."
+    if comparison.settings.seeds > 1 and (
+        single := [e.name for e in comparison.learned if not e.rows[1:]]
+    ):
+        yield f"One seed only, so not tested against the best row: {'; '.join(single)}."
+    yield from (
+        f"{e.model} with {e.method} is n/a: {e.not_applicable}."
+        for e in entrants
+        if e.not_applicable
+    )
+    yield from troubles(comparison)
+
+
+def data_notes(settings: Settings) -> Iterator[str]:
+    alike: dict[str, list[str]] = defaultdict(list)
+    for task, name in short_names(settings).items():
+        alike[_data_note(settings.data[task])].append(name)
+    for note, names in alike.items():
+        yield f"{', '.join(names) if len(alike) > 1 else 'Data'}: {note}"
+
+
+def timing_note(comparison: Comparison) -> str:
+    keys = [key for row in comparison.experiment.rows for key in row.trainings.values()]
+    workers, machines = max(comparison.records[key].workers for key in keys), comparison.machines
+    where = machines[0]
+    if machines[1:]:
+        listed = "; ".join(f"{machine_letter(comparison, m)}: {m}" for m in machines)
+        where = f"different machines, whose times cannot be compared ({listed})"
+    return (
+        f"Timed on {where}, one thread for each job, up to {workers} at once. "
         "An epoch is one pass over a task's training samples."
     )
-    yield from _model_notes(plan)
-    if any(row.method == "ewc" for row in plan.rows):
-        yield "ewc stores nothing for each task, but one importance for each parameter."
-    reasons = {
-        f"{r.model} with {r.method}": r.not_applicable for r in plan.rows if r.not_applicable
-    }
-    yield from (f"{entrant} is n/a: {reason}." for entrant, reason in reasons.items())
-    causes = {
-        f"{job.model.name} {record.status}: {record.message}": None
-        for key, job in plan.jobs.items()
-        if (record := results.records[key]).status != "ok"
-        and all(results.records[parent].status == "ok" for parent in job.parents)
-    }
-    yield from causes
 
 
-def _model_notes(plan: Plan) -> Iterator[str]:
-    learned = {
-        name: facts
-        for name, facts in plan.models.items()
-        if facts.frames_per_call and not facts.yardstick
-    }
+def troubles(comparison: Comparison) -> list[str]:
+    """Return the first cause of each result that diverged or failed, or could not be scored."""
+    causes, records = [], comparison.records
+    for entrant in comparison.entrants:
+        for row in entrant.rows:
+            for key in (*row.trainings.values(), *row.evaluations.values()):
+                record, parents = records[key], comparison.plan.jobs[key].parents
+                if record.status != "ok" and all(records[p].status == "ok" for p in parents):
+                    causes.append(f"{row.model} {record.status}: {record.message}")
+                for score in (score for score in record.scores if score.status != "ok"):
+                    why = score.message or "its forecast is not finite"
+                    causes.append(f"{row.model} is {score.status} on {score.evaluation}: {why}.")
+    return list(dict.fromkeys(causes))
+
+
+def listed(settings: Mapping[str, Any]) -> str:
+    flat = [
+        f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+        if not isinstance(value, dict)
+        else listed(value)
+        for name, value in settings.items()
+    ]
+    return ", ".join(flat)
+
+
+def _data_note(data: TaskData) -> str:
+    problem, (validation, test, *_) = data.problem, data.held_out
+    frames = f"{_frames(problem.input_frames)} in, {problem.output_frames} out"
+    more_epochs = data.usual > data.train.samples
+    counts = f"{data.train.samples:,} samples to train, {validation.samples:,} to validate, "
+    counts += f"{test.samples:,} to test"
+    sentences: Sequence[str] = [
+        f"{data.source}; {' x '.join(map(str, problem.grid))} points; "
+        f"{'steady' if problem.steady else frames}; {counts}.",
+        *[f"Epochs are added to give the steps of {data.usual:,} samples."] * more_epochs,
+        *data.remarks,
+    ]
+    return " ".join(sentences)
+
+
+def _frames(number: int) -> str:
+    return f"{number} frame{'s' * (number > 1)}"
+
+
+def _model_notes(comparison: Comparison) -> Iterator[str]:
+    settings, facts = comparison.settings, comparison.experiment.models
+    learned = dict.fromkeys(entrant.model for entrant in comparison.learned)
     recipes = {
-        name: plan.settings.models[name].training.model_dump()
-        | {"predict_change": facts.predicts_change, "frames_per_call": facts.frames_per_call}
-        for name, facts in learned.items()
-    }
-    for name in learned:
-        own_recipe = {
-            key: value
-            for key, value in recipes[name].items()
-            if any(other[key] != value for other in recipes.values())
+        name: settings.models[name].training.model_dump()
+        | {
+            "predict_change": facts[name].predicts_change,
+            "frames_per_call": facts[name].frames_per_call,
         }
-        if architecture := plan.settings.models[name].architecture:
-            yield f"{name} differs from its defaults in {_list(architecture)}."
-        if own_recipe:
-            yield f"{name} is trained with {_list(own_recipe)}."
-
-
-def _list(settings: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name}={str(value).lower()}" for name, value in settings.items())
+        for name in learned
+    }
+    for name, recipe in recipes.items():
+        # What most models share goes without saying.
+        usual = {key: max(v := [r[key] for r in recipes.values()], key=v.count) for key in recipe}
+        model = settings.models[name]
+        told = [
+            f"is {model.base}" * (model.base != name),
+            model.architecture and f"has {listed(model.architecture)}",
+            (own := {k: v for k, v in recipe.items() if v != usual[k]})
+            and f"is trained with {listed(own)}",
+        ]
+        if any(told):
+            yield f"{name} {', and '.join(str(part) for part in told if part)}."
+    if settings.sweep:
+        trials = len(next(iter(settings.sweep.values())))
+        yield f"Each row is the best of {trials} trials on validation data; see the sweep table."

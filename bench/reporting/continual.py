@@ -3,17 +3,30 @@
 A missing cell makes a score missing: it is never skipped or taken for zero.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
+
+from bench.outcome.entrant import Entrant
+from bench.outcome.measure import Measure
 
 Stages = Mapping[str, int]
 """The stage at which each task is learned."""
 
 
-def final_error(errors: pd.DataFrame) -> float:
-    return float(errors.to_numpy()[-1].mean())
+def over_seeds(score: Callable[..., float], entrant: Entrant, *others: Entrant) -> Measure:
+    """Apply a score to each seed that the entrant and the others share."""
+    settings = entrant.experiment.settings
+    learned = {task: settings.stage_learned(task) for task in settings.tasks}
+    values = {
+        seed: score(errors, *(other.matrices[seed] for other in others), learned)
+        for seed, errors in entrant.matrices.items()
+        if all(seed in other.matrices for other in others)
+    }
+    complete = not any(map(math.isnan, values.values()))
+    return Measure(values) if complete else Measure(trouble=entrant.trouble)
 
 
 def forgetting(errors: pd.DataFrame, learned: Stages) -> float:

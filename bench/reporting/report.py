@@ -1,67 +1,65 @@
-"""Write a run's metrics, tables and figures into its folder."""
+"""Write a run's metrics, tables, figures and page into its folder."""
 
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
-from urllib.parse import quote
 
 import pandas as pd
 
-from bench.reporting.entrants import Entrant, entrants
-from bench.reporting.table import Table, spreadsheet_text
-from bench.reporting.tables import forgetting_table, summary_table, transfer_table
-from bench.results import Results
+from bench.outcome.merging import merge
+from bench.reporting.contents import sections
+from bench.reporting.page import page
+from bench.reporting.table import spreadsheet_text
+from bench.results import Results, load_results
 from bench.store.files import write_text
+
+NAMES = ("suite", "model", "task", "other", "evaluation", "metric")
+
+
+def report(*folders: str | Path, out: str | Path | None = None) -> Results:
+    """Do what `python -m bench report` does: rebuild one run in place, or merge into `out`."""
+    runs = [load_results(run) for folder in folders for run in _runs_in(Path(folder))]
+    results = merge(runs, out) if runs[1:] or out else runs[0]
+    write_report(results, redraw=True)
+    return results
 
 
 def write_report(results: Results, *, redraw: bool = False) -> None:
     """Figures are slow, so they are drawn only if missing or outdated, unless `redraw`."""
-    folder, metrics = results.folder, _csv(results.metrics)
-    scored = [entrant for entrant in entrants(results) if "n/a" not in entrant.troubles.values()]
-    heatmaps = {_stem("forgetting", e.model, e.method): e for e in scored}
-    curves = {_stem("accuracy", e.model): e.model for e in scored if not e.yardstick}
+    folder, metrics, contents = results.folder, _csv(results.metrics), sections(results)
+    drawings = {stem: draw for section in contents for stem, draw in section.figures.items()}
+    files = {
+        stem: [folder / "figures" / f"{stem}.{kind}" for kind in ("png", "pdf")]
+        for stem in drawings
+    }
     stored = folder / "metrics.csv"
     if redraw or not stored.exists() or stored.read_bytes() != metrics.encode():
-        for stem in [*heatmaps, *curves]:
-            for path in _figure_files(folder, stem):
-                path.unlink(missing_ok=True)
+        for path in (path for paths in files.values() for path in paths):
+            path.unlink(missing_ok=True)
     write_text(stored, metrics)
-    write_text(folder / "frames.csv", _csv(results.frames))
-    for stem, table in _tables(results, heatmaps):
-        csv = table.csv(results.plan.settings.caveat)
-        for suffix, text in {"csv": csv, "tex": table.latex(), "md": table.markdown()}.items():
+    for name in ("frames", "curves", "similarity"):
+        if len(table := getattr(results, name)) or name == "frames":
+            write_text(folder / f"{name}.csv", _csv(table))
+    for stem, table in (item for section in contents for item in section.tables.items()):
+        forms = {
+            "csv": table.csv(results.plan.caveat),
+            "tex": table.latex(),
+            "md": table.markdown(),
+        }
+        for suffix, text in forms.items():
             write_text(folder / "tables" / f"{stem}.{suffix}", text)
-
-    files = {stem: _figure_files(folder, stem) for stem in [*heatmaps, *curves]}
     if missing := [stem for stem, paths in files.items() if not all(map(Path.exists, paths))]:
-        from bench.reporting import figures
+        from bench.reporting.figures.canvas import save
 
         for stem in missing:
-            if stem in heatmaps:
-                draw = partial(figures.forgetting_heatmap, heatmaps[stem], results.plan)
-            else:
-                draw = partial(
-                    figures.accuracy_over_time, results.frames, curves[stem], results.plan
-                )
-            figures.save(draw, files[stem])
+            save(drawings[stem], files[stem])
+    write_text(folder / "report.html", page(results, contents))
 
 
-def _tables(results: Results, matrices: dict[str, Entrant]) -> Iterator[tuple[str, Table]]:
-    yield "summary", summary_table(results)
-    if (transfer := transfer_table(results)).rows:
-        yield "transfer", transfer
-    for stem, entrant in matrices.items():
-        yield stem, forgetting_table(entrant, results.plan)
-
-
-def _figure_files(folder: Path, stem: str) -> list[Path]:
-    return [folder / "figures" / f"{stem}.{suffix}" for suffix in ("png", "pdf")]
-
-
-def _stem(*names: str) -> str:
-    return "_".join(quote(name, safe="+") for name in names)
+def _runs_in(folder: Path) -> list[Path]:
+    """A folder of runs, such as the published ones, stands for them all."""
+    inner = [] if (folder / "run.json").exists() else sorted(folder.glob("*/run.json"))
+    return [plan.parent for plan in inner] or [folder]
 
 
 def _csv(table: pd.DataFrame) -> str:
-    names = {column: table[column].map(spreadsheet_text) for column in ("suite", "model", "task")}
+    names = {column: table[column].map(spreadsheet_text) for column in NAMES if column in table}
     return table.assign(**names).to_csv(index=False, lineterminator="\n")

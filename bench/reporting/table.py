@@ -4,11 +4,13 @@ import csv
 import io
 import math
 import re
-import statistics
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tabulate import tabulate
+
+from bench.outcome.measure import Measure
 
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -16,6 +18,9 @@ LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
     | {"[": "{[}", "]": "{]}", "*": "{*}"}
 )
+# A longer table would run off a LaTeX page, so it goes on in another.
+ROWS_PER_PAGE = 28
+ACCENTS = set("\u0300\u0301\u0302\u0303\u0308\u030a\u0327")
 
 
 @dataclass(frozen=True)
@@ -24,26 +29,33 @@ class Entry:
     value: float | None = None
     """What the CSV holds, unrounded; errors there are fractions."""
     best: bool = False
+    ci95: float | None = None
+    p: float | None = None
+    """Of the paired test against the column's best row."""
 
 
-def measured(values: Sequence[float], show: Callable[[float], str], *, missing: str) -> Entry:
-    """Return the mean over seeds and their spread, or `missing` if any seed has no value."""
-    if not values or any(math.isnan(value) for value in values):
-        return Entry(missing)
-    mean = statistics.fmean(values)
-    spread = f" ± {show(statistics.stdev(values))}" if len(set(values)) > 1 else ""
-    return Entry(show(mean) + spread, mean)
+def measured(measure: Measure, show: Callable[[float], str]) -> Entry:
+    if measure.trouble:
+        return Entry(measure.trouble)
+    if math.isinf(measure.mean):
+        return Entry("never", measure.mean)
+    spread = f" ± {show(interval)}" if (interval := measure.interval) else ""
+    return Entry(show(measure.mean) + spread, measure.mean, ci95=interval)
 
 
 def digits(value: float) -> str:
     """Three significant digits, with no exponent between 0.0001 and a million."""
     if value == 0 or not 1e-4 <= abs(value) < 1e6:
-        return f"{value + 0:.2g}" if value else "0"
+        return f"{value:.2e}" if value else "0"
     return f"{value:.{max(0, 2 - math.floor(math.log10(abs(value))))}f}"
 
 
 def percent(fraction: float) -> str:
     return digits(100 * fraction)
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}"
 
 
 def spreadsheet_text(text: str) -> str:
@@ -62,13 +74,19 @@ class Table:
 
     def csv(self, caveat: str = "") -> str:
         """A CSV file has no caption, so a caveat gets a column."""
-        heading, remark = (["caveat"], [caveat]) if caveat else ([], [])
+        columns: list[list[object]] = []
+        for name, *entries in zip(self.columns, *self.rows, strict=True):
+            columns.append([name, *(e.text if e.value is None else e.value for e in entries)])
+            for extra in ("ci95", "p"):
+                if any(getattr(entry, extra) is not None for entry in entries):
+                    columns.append([f"{name}_{extra}", *(getattr(e, extra) for e in entries)])
+        if caveat:
+            columns.append(["caveat", *[caveat] * len(self.rows)])
         text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow([*map(spreadsheet_text, self.columns), *heading])
-        for row in self.rows:
-            cells = [spreadsheet_text(e.text) if e.value is None else e.value for e in row]
-            writer.writerow([*cells, *remark])
+        csv.writer(text, lineterminator="\n").writerows(
+            [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row]
+            for row in zip(*columns, strict=True)
+        )
         return text.getvalue()
 
     def plain(self) -> str:
@@ -84,26 +102,30 @@ class Table:
 
     def latex(self) -> str:
         def line(entries: Sequence[Entry]) -> str:
-            texts = [(entry.text.translate(LATEX), entry.best) for entry in entries]
+            texts = [(_latex(entry.text), entry.best) for entry in entries]
             return " & ".join(rf"\textbf{{{t}}}" if best else t for t, best in texts) + r" \\"
 
-        lines = [
-            r"% Needs \usepackage{booktabs,graphicx}.",
-            r"\begin{table}",
-            r"\centering",
-            rf"\caption{{{self.caption.translate(LATEX)}}}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{''.join(side[0] for side in self._sides())}}}",
-            r"\toprule",
-            line([Entry(heading) for heading in self.columns.values()]),
-            r"\midrule",
-            *map(line, self.rows),
-            r"\bottomrule",
-            r"\end{tabular}}",
-            r"\par\smallskip\raggedright\footnotesize",
-            *(note.translate(LATEX) + r"\par" for note in self.notes),
-            r"\end{table}",
-        ]
+        lines = [r"% Needs \usepackage{booktabs}; with graphicx a wide table shrinks to the page."]
+        for start in range(0, len(self.rows), ROWS_PER_PAGE):
+            last = start + ROWS_PER_PAGE >= len(self.rows)
+            lines += [
+                r"\begin{table}",
+                r"\centering",
+                r"\providecommand{\resizebox}[3]{#3}",
+                rf"\caption{{{_latex(self.caption)}{' (Continued.)' * bool(start)}}}",
+                r"\smallskip",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\small%",
+                rf"\begin{{tabular}}{{{''.join(side[0] for side in self._sides())}}}",
+                r"\toprule",
+                line([Entry(heading) for heading in self.columns.values()]),
+                r"\midrule",
+                *map(line, self.rows[start : start + ROWS_PER_PAGE]),
+                r"\bottomrule",
+                r"\end{tabular}}",
+                r"\par\smallskip\raggedright\scriptsize",
+                *([_latex(" ".join(self.notes)) + r"\par"] if last and self.notes else []),
+                r"\end{table}",
+            ]
         return "\n".join(lines) + "\n"
 
     def _sides(self) -> list[str]:
@@ -122,3 +144,14 @@ class Table:
 def _markdown(text: str) -> str:
     # An underscore inside a word is not emphasis, and reads better left alone.
     return re.sub(r"([\\`*\[\]<>|&$~]|\b_|_\b)", r"\\\1", text)
+
+
+def _latex(text: str) -> str:
+    """pdflatex stops at a letter that its fonts lack, so that one is given by its number."""
+
+    def printable(letter: str) -> bool:
+        base, *marks = list(unicodedata.normalize("NFD", letter))
+        return letter in "±ßøØæÆ" or (base.isascii() and set(marks) <= ACCENTS and len(marks) < 2)
+
+    letters = unicodedata.normalize("NFC", text)
+    return "".join(c if printable(c) else f"<U+{ord(c):04X}>" for c in letters).translate(LATEX)

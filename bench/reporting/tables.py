@@ -1,143 +1,161 @@
-"""The tables of a sequential run."""
+"""The tables of every comparison: errors by task, further set, metric and channel."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from bench.methods import METHODS
-from bench.plan.plan import Plan
+from bench.outcome.comparison import Comparison
+from bench.outcome.entrant import Entrant
+from bench.outcome.measure import Measure
 from bench.reporting import continual
-from bench.reporting.captions import conditions, notes, short_name
-from bench.reporting.entrants import Entrant, entrants
-from bench.reporting.table import Entry, Table, digits, measured, percent
-from bench.results import Results
+from bench.reporting.captions import (
+    conditions,
+    data_notes,
+    described,
+    machine_letter,
+    notes,
+    short_names,
+    troubles,
+)
+from bench.reporting.ranking import legend, ranked
+from bench.reporting.table import Entry, Table, count, digits, measured, percent
 
-NAMES = {"model": "model", "method": "method"}
-BEATEN = "*"
+Columns = Mapping[tuple[str, str], Sequence[Entry]]
+"""By the column's name in a CSV file, and its heading."""
+
+SCORES = {"rel_l2": "rel. L2 (%)", "nmae": "NMAE (%)", "mse": "MSE", "rmse": "RMSE"}
+SCORES |= {"nrmse": "nRMSE", "crmse": "cRMSE", "brmse": "bRMSE", "max_error": "max"}
+SCORES |= {f"frmse_{band}": f"fRMSE {band}" for band in ("low", "mid", "high")} | {"vrmse": "VRMSE"}
 
 
-def summary_table(results: Results) -> Table:
-    plan, field = results.plan, entrants(results)
-    tasks = plan.settings.tasks
-    errors = [_final_errors(entrant) for entrant in field]
-    columns = [_ranked(list(column), field) for column in zip(*errors, strict=True)]
-    rows = [
-        [Entry(entrant.model), Entry(entrant.method), *ranked, *_scores_and_costs(entrant, plan)]
-        for entrant, *ranked in zip(field, *columns, strict=True)
-    ]
-    cost_of = "a new task" if plan.settings.new_tasks else "a task"
+def table_of(
+    entrants: Sequence[Entrant], caption: str, columns: Columns, remarks: Sequence[str] = ()
+) -> Table:
+    rows = zip(entrants, *columns.values(), strict=True)
     return Table(
-        caption=f"Relative L2 error (%) on test data after the last task. {conditions(plan)}.",
-        columns=NAMES
-        | {task: short_name(task) for task in tasks}
-        | {"final_error": "mean", "forgetting": "forgetting", "epoch_seconds": "s/epoch"}
-        | {"trainable_parameters": "trained", "stored_parameters": "stored"}
-        | {"stored_samples": "samples", "told_task": "told"},
-        rows=rows,
-        labels=2,
-        notes=[
-            f"{BEATEN} loses to a yardstick. s/epoch, parameters trained and stored, and samples "
-            f"stored are for {cost_of}. Told: is given the task's identity at test time.",
-            *notes(results),
+        caption=caption,
+        columns={"model": "model", "method": "method"} | dict(list(columns)),
+        rows=[
+            [Entry(entrant.model), Entry(entrant.method), *entries] for entrant, *entries in rows
         ],
-    )
-
-
-def transfer_table(results: Results) -> Table:
-    plan, field = results.plan, entrants(results)
-    learned = _stages_learned(plan)
-    scratch = {entrant.model: entrant for entrant in field if entrant.method == "scratch"}
-    rows = []
-    for entrant in (entrant for entrant in field if not entrant.yardstick):
-        matrices, baseline = entrant.matrices, scratch.get(entrant.model)
-        pairs = zip(matrices, baseline.matrices, strict=True) if baseline else ()
-        scores = [
-            [continual.final_error(errors) for errors in matrices],
-            [continual.forgetting(errors, learned) for errors in matrices],
-            [continual.backward_transfer(errors, learned) for errors in matrices],
-            [continual.forward_transfer(errors, alone, learned) for errors, alone in pairs],
-        ]
-        entries = [measured(values, percent, missing=entrant.trouble) for values in scores]
-        rows.append([Entry(entrant.model), Entry(entrant.method), *entries])
-    names = ("final_error", "forgetting", "backward_transfer", "forward_transfer")
-    return Table(
-        caption=f"Continual-learning scores, in points of relative L2 (%). {conditions(plan)}.",
-        columns=NAMES | {name: name.replace("_", " ") for name in names},
-        rows=rows,
         labels=2,
-        notes=["Positive transfer is a gain. Forward transfer needs the same model from scratch."],
+        notes=remarks,
     )
 
 
-def forgetting_table(entrant: Entrant, plan: Plan) -> Table:
-    rows = [
-        [
-            Entry(str(stage), stage),
-            Entry(stage_name(entrant, stage, plan)),
-            *(_error(entrant, stage, task) for task in entrant.tasks),
-        ]
-        for stage in entrant.stages
-    ]
-    return Table(
-        caption=(
-            f"{entrant.model} with {entrant.method}: relative L2 error (%) on each task's test "
-            f"data after each stage. {conditions(plan)}."
-        ),
-        columns={"stage": "stage", "learned": "learned"}
-        | {t: short_name(t) for t in entrant.tasks},
-        rows=rows,
-        labels=2,
+def error_column(
+    entrants: Sequence[Entrant], metric: str, *tasks: str, evaluation: str = "test"
+) -> list[Entry]:
+    measures = [entrant.measure(metric, *tasks, evaluation=evaluation) for entrant in entrants]
+    return ranked(measures, [entrant.yardstick for entrant in entrants], show_of(metric))
+
+
+def cost_column(entrants: Sequence[Entrant], metric: str, *tasks: str) -> list[Entry]:
+    return [measured(entrant.cost(metric, *tasks), show_of(metric)) for entrant in entrants]
+
+
+def machine_column(comparison: Comparison, entrants: Sequence[Entrant]) -> Columns:
+    letters = [Entry(machine_letter(comparison, entrant.hardware)) for entrant in entrants]
+    return {("machine", "machine"): letters} if comparison.machines[1:] else {}
+
+
+def show_of(metric: str) -> Callable[[float], str]:
+    if metric.startswith(("rel_l2", "nmae")):
+        return percent
+    return count if metric.endswith(("parameters", "samples")) else digits
+
+
+def summary_table(comparison: Comparison) -> Table:
+    settings, field = comparison.settings, comparison.entrants
+    costly = settings.new_tasks or settings.tasks
+    columns = dict(_errors_by_task(comparison, "test"))
+    if settings.new_tasks:
+        scores = [continual.over_seeds(continual.forgetting, entrant) for entrant in field]
+        columns["forgetting", "forgetting"] = [measured(score, percent) for score in scores]
+    columns["epoch_seconds", "s/epoch"] = cost_column(field, "epoch_seconds", *costly)
+    columns |= machine_column(comparison, field)
+    columns["trainable_parameters", "trained"] = cost_column(field, "trainable_parameters", *costly)
+    key = (
+        f"s/epoch and parameters trained are for {'a new task' if settings.new_tasks else 'a task'}"
+    )
+    if settings.tasks[1:]:
+        columns["stored_parameters", "stored"] = cost_column(field, "stored_parameters", *costly)
+        columns["stored_samples", "samples"] = cost_column(field, "stored_samples", *costly)
+        columns["told_task", "told"] = [Entry("yes" if _told(e) else "no") for e in field]
+        key += ", as are the parameters and samples stored. Told: knows the task at test time"
+    when = " after the last task" * bool(settings.new_tasks)
+    caption = f"Relative L2 error (%) on test data{when}. {conditions(comparison)}."
+    return table_of(
+        field, caption, columns, [f"{legend(settings.seeds)} {key}.", *notes(comparison)]
     )
 
 
-def stage_name(entrant: Entrant, stage: int, plan: Plan) -> str:
-    if METHODS[entrant.method].new_task is None:
-        return "all tasks"
-    return short_name(plan.settings.new_tasks[stage - 1]) if stage else "pretraining"
+def evaluation_table(comparison: Comparison, evaluation: str) -> Table:
+    caption = f"Relative L2 error (%) on {described(evaluation)}. {conditions(comparison)}."
+    reasons = [note for note in troubles(comparison) if f" on {evaluation}:" in note]
+    columns = dict(_errors_by_task(comparison, evaluation))
+    return table_of(
+        comparison.entrants, caption, columns, [legend(comparison.settings.seeds), *reasons]
+    )
 
 
-def _stages_learned(plan: Plan) -> dict[str, int]:
-    return {task: plan.settings.stage_learned(task) for task in plan.settings.tasks}
+def scores_table(comparison: Comparison) -> Table:
+    settings, field = comparison.settings, comparison.entrants
+    columns = {
+        (m, heading): error_column(field, m, *settings.tasks) for m, heading in SCORES.items()
+    }
+    columns = {
+        name: c for name, c in columns.items() if any(entry.value is not None for entry in c)
+    }
+    over = ", averaged over the tasks" * bool(settings.tasks[1:])
+    caption = f"Every error measure on test data{over}. {conditions(comparison)}."
+    return table_of(field, caption, columns, [legend(settings.seeds), *data_notes(settings)])
 
 
-def _error(entrant: Entrant, stage: int, task: str) -> Entry:
-    trouble = entrant.troubles.get((stage, task), "")
-    return measured(entrant.errors(stage, task), percent, missing=trouble)
+def channels_table(comparison: Comparison) -> Table | None:
+    settings, field = comparison.settings, comparison.entrants
+    columns = {
+        (f"{task}[{channel}]", f"{name}: {channel}" if settings.tasks[1:] else channel): (
+            error_column(field, f"rel_l2[{channel}]", task)
+        )
+        for task, name in short_names(settings).items()
+        for channel in settings.data[task].channels
+        if settings.data[task].channels[1:]
+    }
+    caption = f"Relative L2 error (%) of each channel on test data. {conditions(comparison)}."
+    return table_of(field, caption, columns, [legend(settings.seeds)]) if columns else None
 
 
-def _final_errors(entrant: Entrant) -> list[Entry]:
-    means = [continual.final_error(errors) for errors in entrant.matrices]
-    return [
-        *(_error(entrant, entrant.stages[-1], task) for task in entrant.tasks),
-        measured(means, percent, missing=entrant.trouble),
-    ]
+def beaten(comparison: Comparison) -> dict[str, list[str]]:
+    """Return, by task, the learned entrants that lose to a yardstick."""
+    losses: dict[str, list[str]] = {}
+    for task, name in short_names(comparison.settings).items():
+        errors: dict[Entrant, Measure] = {e: e.measure("rel_l2", task) for e in comparison.entrants}
+        for entrant in comparison.learned:
+            if any(errors[entrant].mean > m.mean for e, m in errors.items() if e.yardstick):
+                losses.setdefault(name, []).append(entrant.name)
+    return losses
 
 
-def _ranked(column: list[Entry], field: list[Entrant]) -> list[Entry]:
-    """Mark the lowest error, and each learned model that a yardstick beats."""
-    errors = [(e.value, entrant.yardstick) for e, entrant in zip(column, field, strict=True)]
-    best = min((value for value, _ in errors if value is not None), default=None)
-    to_beat = [value for value, yardstick in errors if yardstick and value is not None]
-    ranked = []
-    for entry, (value, yardstick) in zip(column, errors, strict=True):
-        beaten = value is not None and not yardstick and any(value > other for other in to_beat)
-        text = BEATEN * beaten + entry.text
-        ranked.append(replace(entry, text=text, best=value is not None and value == best))
-    return ranked
+def _errors_by_task(
+    comparison: Comparison, evaluation: str
+) -> Iterator[tuple[tuple[str, str], Sequence[Entry]]]:
+    settings, field = comparison.settings, comparison.entrants
+    names = {
+        task: name
+        for task, name in short_names(settings).items()
+        if any(spec.evaluation == evaluation for spec in settings.data[task].held_out)
+    }
+    for task, name in names.items():
+        # A user's task may be named like another column.
+        clash = task in ("model", "method", "final_error", "forgetting", "machine")
+        yield (
+            (f"task_{task}" if clash else task, name),
+            error_column(field, "rel_l2", task, evaluation=evaluation),
+        )
+    if len(names) > 1:
+        yield ("final_error", "mean"), error_column(field, "rel_l2", *names, evaluation=evaluation)
 
 
-def _scores_and_costs(entrant: Entrant, plan: Plan) -> list[Entry]:
-    tasks = plan.settings.new_tasks or plan.settings.tasks
-    forgetting = [
-        continual.forgetting(errors, _stages_learned(plan)) for errors in entrant.matrices
-    ]
-    counts = ("trainable_parameters", "stored_parameters", "stored_samples")
-    step, facts = METHODS[entrant.method].new_task, plan.models[entrant.model]
-    told = facts.takes_label or facts.takes_examples or bool(step and step.stores and facts.parts)
-    return [
-        measured(forgetting, percent, missing=entrant.trouble),
-        measured(entrant.cost("epoch_seconds", tasks), digits, missing=entrant.trouble),
-        *(
-            measured(entrant.cost(n, tasks), "{:,.0f}".format, missing=entrant.trouble)
-            for n in counts
-        ),
-        Entry("yes" if told else "no"),
-    ]
+def _told(entrant: Entrant) -> bool:
+    step, facts = METHODS[entrant.method].new_task, entrant.experiment.models[entrant.model]
+    return facts.takes_label or facts.takes_examples or bool(step and step.stores and facts.parts)

@@ -4,30 +4,55 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from bench.datasets.collection import Collection, View
 from bench.datasets.dataset import Dataset
-from bench.plan.jobs import DataSpec
-from bench.registry import DATASETS
+from bench.datasets.errors import require_disk
+from bench.datasets.readers import own_format
+from bench.errors import BadInput
+from bench.resolving.tasks import generator_of
+from bench.settings import DataSpec
 from bench.store.files import cache_folder, replacing
+
+# A larger set of samples stays on disk, and is read batch by batch.
+IN_MEMORY_BYTES = 2**30
+DISK_ADVICE = "use fewer samples or points, or set BENCH_CACHE to a folder with more room"
+
+
+def data_folder() -> Path:
+    return cache_folder() / "data"
 
 
 def data_path(spec: DataSpec) -> Path:
-    return cache_folder() / "data" / f"{spec.key}.h5"
+    return data_folder() / f"{spec.code if spec.copied else spec.key}.h5"
 
 
-def cached_dataset(spec: DataSpec) -> Dataset:
+def cached(spec: DataSpec) -> Collection:
     path = data_path(spec)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         try:
-            return Dataset.read(path)
-        except (OSError, KeyError):
-            # Missing or damaged: either way it can be solved again.
-            dataset = generate(spec)
-            with replacing(path) as temporary:
-                dataset.write(temporary)
-            return dataset
+            return Collection.open([str(path)]).part(0, spec.samples)
+        except BadInput:
+            # Missing or damaged: either way it can be made again.
+            path.unlink(missing_ok=True)
+            if spec.copied:
+                raise BadInput(
+                    f"the cache lost its copy of {spec.name}; repeat the command"
+                ) from None
+            require_disk(spec.samples * spec.sample_bytes, path.parent, spec.name, DISK_ADVICE)
+            with replacing(path, locked=True) as temporary:
+                generate(spec, temporary)
+            return Collection.open([str(path)])
 
 
-def generate(spec: DataSpec) -> Dataset:
-    dataset: Dataset = DATASETS[spec.name].load()().generate(**spec.model_dump(exclude={"code"}))
-    return dataset
+def cached_dataset(spec: DataSpec) -> Dataset:
+    return cached(spec).load(View(frames=range(spec.frames)))
+
+
+def generate(spec: DataSpec, path: Path, threads: int = 1) -> None:
+    generator, choice = (
+        generator_of(spec.name),
+        spec.model_dump(include={"split", "frames", "points", "seed"}),
+    )
+    blocks = generator.blocks(spec.name, samples=spec.samples, threads=threads, **choice)
+    own_format.write(path, generator.describe(spec.name, **choice), blocks)

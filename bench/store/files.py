@@ -15,10 +15,13 @@ def cache_folder() -> Path:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, which takes the place of `path` if the block succeeds."""
+def replacing(path: Path, *, locked: bool = False) -> Iterator[Path]:
+    """Yield a temporary path, which takes the place of `path` if the block succeeds.
+
+    A writer that holds a lock always gets the same one, and so clears up after one that was killed.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    temporary = path.with_name(f".{path.stem if locked else uuid.uuid4().hex}.partial{path.suffix}")
     try:
         yield temporary
         temporary.replace(path)

@@ -1,14 +1,36 @@
 """What a job reports."""
 
-from typing import Literal
+from typing import Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-Status = Literal["ok", "diverged", "failed"]
+Status = Literal["ok", "diverged", "failed", "n/a"]
 
 
 class Measured(BaseModel):
-    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
+    model_config = ConfigDict(
+        frozen=True, ser_json_inf_nan="strings", ser_json_bytes="base64", val_json_bytes="base64"
+    )
+
+
+class Picture(Measured):
+    """A 2D array at 256 levels: enough to draw it, and small enough to keep with the scores."""
+
+    lowest: float
+    highest: float
+    rows: int
+    levels: bytes
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        lowest, highest = float(values.min()), float(values.max())
+        levels = np.rint(255 * (values - lowest) / (highest - lowest or 1)).astype(np.uint8)
+        return cls(lowest=lowest, highest=highest, rows=len(values), levels=levels.tobytes())
+
+    def values(self) -> np.ndarray:
+        levels = np.frombuffer(self.levels, np.uint8).reshape(self.rows, -1)
+        return self.lowest + (self.highest - self.lowest) / 255 * levels
 
 
 class Score(Measured):
@@ -18,6 +40,11 @@ class Score(Measured):
     metrics: dict[str, float] = {}
     frames: dict[str, list[float]] = {}
     """Metrics of each predicted frame."""
+    message: str = ""
+    pictures: dict[str, Picture] = {}
+    """The truth, prediction and error of the first sample's first channel."""
+    gates: list[list[float]] = []
+    """The mean weight that each gate gives each expert."""
 
 
 class Check(Measured):

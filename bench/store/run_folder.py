@@ -12,6 +12,7 @@ from bench.errors import BadInput
 from bench.plan.plan import FORMAT_VERSION, Plan
 from bench.store.files import write_text
 from bench.store.job_store import JobStore
+from bench.store.migration import from_version_1
 from bench.store.records import Record
 
 
@@ -23,7 +24,7 @@ class RunFolder:
 
     @classmethod
     def default_for(cls, plan: Plan) -> "RunFolder":
-        name = f"{plan.settings.suite}-{plan.settings.profile}-{plan.identity[:8]}"
+        name = f"{plan.name}-{plan.profile}-{plan.identity[:8]}"
         return cls(Path("results", "runs", name))
 
     def plan(self) -> Plan:
@@ -31,7 +32,9 @@ class RunFolder:
             raise BadInput(f"{self.path} is not a run folder: it has no run.json")
         try:
             contents = json.loads(self._plan_file.read_bytes())
-            if contents["format_version"] <= FORMAT_VERSION:
+            if contents["format_version"] == 1:
+                return Plan.model_validate(from_version_1(contents))
+            if contents["format_version"] == FORMAT_VERSION:
                 return Plan.model_validate(contents)
         except (ValueError, KeyError, TypeError):
             raise BadInput(f"{self._plan_file} is damaged, or is not a run's") from None
@@ -76,20 +79,26 @@ class RunFolder:
             yield
 
 
+def first_difference(there: Any, here: Any, place: str = "") -> str:
+    """Name the first value in which two trees of settings differ, or return ""."""
+    if isinstance(there, dict) and isinstance(here, dict):
+        found = (
+            first_difference(there.get(key, "absent"), here.get(key, "absent"), f"{place}{key}.")
+            for key in there | here
+        )
+        return next(filter(None, found), "")
+    there, here = ("present" if isinstance(value, dict) else value for value in (there, here))
+    return "" if there == here else f"{place[:-1]} is {there} there, {here} here"
+
+
 def _difference(present: Plan, wanted: Plan) -> str:
-    for section in ("settings", "environment"):
-        there, here = (dict(_leaves(plan.model_dump()[section])) for plan in (present, wanted))
-        for name in there | here:
-            if there.get(name) != here.get(name):
-                return (
-                    f"{name} is {there.get(name, 'absent')} there, {here.get(name, 'absent')} here"
-                )
-    return "the code has changed since"
+    def outline(plan: Plan) -> dict[str, Any]:
+        settings = [experiment.settings for experiment in plan.experiments]
+        return {"experiments": [each.title for each in settings]} | {
+            "" if len(settings) == 1 else each.title: each.model_dump(exclude={"data"})
+            | {"data": {task: data.outline() for task, data in each.data.items()}}
+            for each in settings
+        }
 
-
-def _leaves(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
+    there, here = (outline(plan) | plan.environment.model_dump() for plan in (present, wanted))
+    return first_difference(there, here).lstrip(".") or "the code has changed since"

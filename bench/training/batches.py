@@ -5,17 +5,18 @@ from collections.abc import Iterator, Mapping
 import torch
 
 from bench.metrics import Trajectories
+from bench.training.samples import Samples
 
 
 def endless_batches(
-    fields: Trajectories, *, batch_size: int, shift: bool, seed: int
+    samples: Samples, *, batch_size: int, shift: bool, seed: int
 ) -> Iterator[Trajectories]:
     """Shuffle anew for each epoch. `shift` rolls each sample to a random place."""
     generator = torch.Generator().manual_seed(seed)
     while True:
-        order = torch.randperm(len(fields), generator=generator).to(fields.device)
+        order = torch.randperm(len(samples), generator=generator)
         for indices in order.split(batch_size):
-            batch = fields[indices]
+            batch = samples[indices]
             yield _rolled(batch, generator) if shift else batch
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import torch
 
-from bench.metrics import Trajectories, relative_l2
+from bench.metrics import relative_l2
+from bench.training.samples import Samples, in_batches
 from bench.training.weights import Learner, Tensors
 
 PREFIX = "importance of "
@@ -17,9 +18,7 @@ class Consolidation:
     with which that stage ended, and methods that need no importances can share its job.
     """
 
-    def __init__(
-        self, learner: Learner, samples: Mapping[str, Trajectories], strength: float
-    ) -> None:
+    def __init__(self, learner: Learner, samples: Mapping[str, Samples], strength: float) -> None:
         self.strength = strength
         weights = {name: tensor for name, tensor in learner.tensors.items() if tensor.requires_grad}
         self.names, self.weights = list(weights), list(weights.values())
@@ -33,8 +32,10 @@ class Consolidation:
         learner.set_training(False)
         for task, fields in samples.items():
             predictor = learner.predictors[task]
-            for history, target in map(predictor.split, fields.split(1)):
-                loss = relative_l2(predictor(history), target).sum()
+            for history, target in map(predictor.split, in_batches(fields, 1)):
+                loss = relative_l2(
+                    *map(predictor.scaling.balance, (predictor(history), target))
+                ).sum()
                 gradients = torch.autograd.grad(loss, self.weights, materialize_grads=True)
                 for importance, gradient in zip(self.importances, gradients, strict=True):
                     importance.add_(gradient.abs().square(), alpha=1 / len(fields))

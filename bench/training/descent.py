@@ -54,11 +54,12 @@ class Descent:
 
     def _loss(self, predictor: Predictor, batch: Trajectories) -> Tensor:
         history, target = predictor.split(batch)
+        pair, scaling = (predictor(history), target), predictor.scaling
         if self.settings.loss == "mse":
-            return mse(*map(predictor.scaling.normalise, (predictor(history), target))).mean()
+            return mse(*map(scaling.normalise_forecast, pair)).mean()
         if self.settings.loss == "frames":
-            return relative_l2_by_frame(predictor(history), target).sum(1).mean()
-        return relative_l2(predictor(history), target).mean()
+            return relative_l2_by_frame(*map(scaling.balance, pair)).sum(1).mean()
+        return relative_l2(*map(scaling.balance, pair)).mean()
 
 
 def clock(device: str) -> float:

@@ -3,32 +3,48 @@
 import math
 import statistics
 from collections.abc import Callable, Collection
+from contextlib import ExitStack
 
 import torch
 from safetensors.torch import save_file
 
-from bench.metrics import Trajectories
-from bench.plan.jobs import Cell, DataSpec, EvaluateJob, TrainJob
+from bench.plan.jobs import Cell, EvaluateJob, Job, SimilarityJob, TrainJob
+from bench.settings import DataSpec
 from bench.store.data_cache import cached_dataset
 from bench.store.files import replacing
 from bench.store.job_store import JobStore
 from bench.store.records import Record, Score
 from bench.training.descent import clock
+from bench.training.illustration import illustrated
 from bench.training.predictor import Predictor
+from bench.training.samples import Samples, in_memory, open_samples
 from bench.training.scoring import score, validation_error
 from bench.training.seeds import derive_seed, seed_everything
+from bench.training.similarity import similarity
 from bench.training.trainer import Diverged, Outcome, Trainer
 from bench.training.weights import Learner, Tensors, load_weights, restore
 
 
-def train(job: TrainJob, store: JobStore, report: Callable[[int], None]) -> Record:
-    data = {spec: _fields(spec, job.device) for spec in job.data}
+def carry_out(
+    job: Job, store: JobStore, usable: Collection[str], report: Callable[[int], None]
+) -> Record:
+    """`usable` are the parents that have weights, and `report` is told the steps done."""
+    if job.kind == "similarity":
+        return _compare_data(job)
+    if job.kind == "evaluate":
+        return _evaluate(job, store, usable)
+    with ExitStack() as files:
+        data = {spec: open_samples(spec, job.device, files) for spec in job.data}
+        return _train(job, data, store, report)
+
+
+def _train(
+    job: TrainJob, data: dict[DataSpec, Samples], store: JobStore, report: Callable[[int], None]
+) -> Record:
     learner = Learner(job.step, load_weights(map(store.weights, job.parents)), job.template)
     for lesson in job.lessons + job.memory:
         seed_everything(derive_seed(job.seed, "weights", lesson.task.name))
-        frames = lesson.train.frames - lesson.task.problem.input_frames
-        predictor = Predictor(job.model, lesson.task, frames, job.rank)
-        learner.add(lesson.task.name, predictor.to(job.device))
+        learner.add(lesson.task.name, Predictor(job.model, lesson.task, job.rank).to(job.device))
     training_sets = {lesson.task.name: data[lesson.train] for lesson in job.lessons}
     learner.meet(training_sets)
 
@@ -54,7 +70,7 @@ def train(job: TrainJob, store: JobStore, report: Callable[[int], None]) -> Reco
     return Record(scores=tuple(scores), curve=tuple(outcome.curve))
 
 
-def evaluate(job: EvaluateJob, store: JobStore, usable: Collection[str]) -> Record:
+def _evaluate(job: EvaluateJob, store: JobStore, usable: Collection[str]) -> Record:
     """Score the cells whose parents are all `usable`, with everything stored so far in place."""
     stored = load_weights(store.weights(key) for key in job.parents if key in usable)
     scores = []
@@ -63,13 +79,30 @@ def evaluate(job: EvaluateJob, store: JobStore, usable: Collection[str]) -> Reco
             predictor = restore(job.model, cell, stored).to(job.device)
             for spec in cell.data:
                 seed_everything(0)
-                fields = _fields(spec, job.device)
-                scores.append(score(predictor, fields, task=spec.name, evaluation=spec.split))
+                with ExitStack() as files:
+                    samples = open_samples(spec, job.device, files)
+                    result = score(predictor, samples, spec.evaluation)
+                    if cell.illustrated and (result.evaluation, result.status) == ("test", "ok"):
+                        result = illustrated(result, predictor, samples)
+                scores.append(result)
+    return Record(scores=tuple(scores))
+
+
+def _compare_data(job: SimilarityJob) -> Record:
+    fields = {spec: cached_dataset(spec).fields for spec in set(job.data)}
+    scores = [
+        Score(
+            task=first.name,
+            evaluation=second.name if second.evaluation == "test" else second.evaluation,
+            metrics=similarity(fields[first], fields[second]),
+        )
+        for first, second in job.pairs
+    ]
     return Record(scores=tuple(scores))
 
 
 def _confirm_reload(
-    job: TrainJob, stored: Tensors, outcome: Outcome, data: dict[DataSpec, Trajectories]
+    job: TrainJob, stored: Tensors, outcome: Outcome, data: dict[DataSpec, Samples]
 ) -> None:
     """State that is not saved would turn a good training into a bad but plausible score."""
     errors = []
@@ -86,11 +119,9 @@ def _confirm_reload(
         )
 
 
-def _fit_directly(learner: Learner, training_sets: dict[str, Trajectories], device: str) -> Outcome:
+def _fit_directly(learner: Learner, training_sets: dict[str, Samples], device: str) -> Outcome:
+    """A model's `fit` takes its samples at once, so of a streamed set it gets the first."""
     start = clock(device)
-    learner.predictors[next(iter(training_sets))].fit(torch.cat(list(training_sets.values())))
+    fields = torch.cat([samples[: in_memory(samples)] for samples in training_sets.values()])
+    learner.predictors[next(iter(training_sets))].fit(fields)
     return Outcome(learner.changes(), clock(device) - start)
-
-
-def _fields(spec: DataSpec, device: str) -> Trajectories:
-    return torch.from_numpy(cached_dataset(spec).fields).to(device)

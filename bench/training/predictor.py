@@ -1,6 +1,5 @@
-"""A model made to forecast in physical units. Normalisation and rollout live here alone."""
+"""A model made to forecast in physical units. Normalisation and rollout happen here alone."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -10,39 +9,18 @@ from torch.func import functional_call
 from bench.architecture import build_model, takes
 from bench.methods import PROMPT_SAMPLES
 from bench.metrics import Trajectories
-from bench.models.problem import Problem
+from bench.models.problem import Problem, UnsupportedGrid
 from bench.plan.jobs import ModelSpec, Task
 from bench.registry import MODELS
 from bench.training.low_rank import LowRank
+from bench.training.samples import Samples
+from bench.training.scaling import Scaling
 
 
-class Scaling(nn.Module):
-    """Each channel's mean and deviation, and the size of its change up to each predicted frame."""
-
-    mean: Tensor
-    deviation: Tensor
-    change: Tensor
-
-    def __init__(self, problem: Problem) -> None:
-        super().__init__()
-        self.problem = problem
-        per_channel = (problem.input_channels, *[1] * problem.dims)
-        self.register_buffer("mean", torch.zeros(per_channel))
-        self.register_buffer("deviation", torch.ones(per_channel))
-        self.register_buffer("change", torch.ones(problem.output_frames, *per_channel))
-
-    def fit(self, training_sets: Sequence[Trajectories]) -> None:
-        fields = torch.cat(list(training_sets))
-        space = tuple(range(3, fields.ndim))
-        deviation, mean = torch.std_mean(fields, dim=(0, 1, *space), correction=0)
-        self.mean.copy_(mean.view_as(self.mean))
-        self.deviation.copy_(deviation.where(deviation > 0, 1).view_as(self.deviation))
-        start = self.problem.input_frames
-        change = fields[:, start : start + len(self.change)] - fields[:, start - 1 : start]
-        self.change.copy_(change.square().mean(dim=(0, *space)).sqrt().view_as(self.change))
-
-    def normalise(self, fields: Trajectories) -> Trajectories:
-        return (fields - self.mean) / self.deviation
+def sample_shape(problem: Problem) -> tuple[int, ...]:
+    """Return the shape of a sample that is just long enough for one model call."""
+    frames = 1 if problem.steady else problem.input_frames + problem.output_frames
+    return frames, problem.channels, *problem.grid
 
 
 class Prompt(nn.Module):
@@ -52,17 +30,18 @@ class Prompt(nn.Module):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__()
-        frames = problem.input_frames + problem.output_frames
-        shape = (PROMPT_SAMPLES, frames, problem.input_channels, *problem.grid)
-        self.register_buffer("examples", torch.zeros(shape))
+        self.register_buffer("examples", torch.zeros(PROMPT_SAMPLES, *sample_shape(problem)))
 
 
 class Predictor(nn.Module):
-    """Maps input frames to the next `frames` frames, both (batch, time, channel, *space)."""
+    """Maps input frames to a forecast, both (batch, time, channel, *space).
 
-    def __init__(self, model: ModelSpec, task: Task, frames: int, rank: int = 0) -> None:
+    Constant fields follow the other input channels. A steady problem is given only those.
+    """
+
+    def __init__(self, model: ModelSpec, task: Task, rank: int = 0) -> None:
         super().__init__()
-        self.problem, self.frames = task.problem, frames
+        self.task, self.problem = task, task.problem
         self.model = build_model(model.name, task.problem, model.architecture)
         self.scaling = Scaling(task.problem)
         self.label = task.label if takes(self.model, "task") else None
@@ -72,35 +51,44 @@ class Predictor(nn.Module):
         self.any_resolution = MODELS[model.name].any_resolution
 
     def forward(self, history: Trajectories, frames: int | None = None) -> Trajectories:
-        history = torch.as_tensor(history, dtype=self.scaling.mean.dtype)
-        frames = self.frames if frames is None else frames
-        expected = (self.problem.input_frames, self.problem.input_channels)
-        if history.shape[1:3] != expected or history.ndim != 3 + self.problem.dims:
-            wanted = ", ".join(map(str, ("batch", *expected, *self.problem.grid)))
+        history, problem = torch.as_tensor(history, dtype=self.scaling.mean.dtype), self.problem
+        frames = self.task.horizon if frames is None else frames
+        expected = (problem.input_frames, problem.input_channels)
+        if history.shape[1:3] != expected or history.ndim != 3 + problem.dims:
+            wanted = ", ".join(map(str, ("batch", *expected, *problem.grid)))
             raise ValueError(f"the history is shaped {tuple(history.shape)}, not ({wanted})")
-        if history.shape[3:] != self.problem.grid and not self.any_resolution:
-            raise ValueError(f"this model works only on its own grid, {self.problem.grid}")
+        if history.shape[3:] != problem.grid and not self.any_resolution:
+            raise UnsupportedGrid(f"this model works only on its own grid, {problem.grid}")
+        if problem.steady and frames > 1:
+            raise ValueError("a steady problem has one frame")
         calls = [self._call(history)]
-        while len(calls) * self.problem.output_frames < frames:
-            history = torch.cat([history, calls[-1]], dim=1)[:, -self.problem.input_frames :]
+        while len(calls) * problem.output_frames < frames:
+            constants = history[:, -1:, problem.output_channels :]
+            newest = torch.cat(
+                [calls[-1], constants.repeat_interleave(problem.output_frames, 1)], 2
+            )
+            history = torch.cat([history, newest], dim=1)[:, -problem.input_frames :]
             calls.append(self._call(history))
         return torch.cat(calls, dim=1)[:, :frames]
 
-    def split(self, trajectories: Trajectories) -> tuple[Trajectories, Trajectories]:
-        """Return the frames that the model is given, and those that it has to predict."""
-        start = self.problem.input_frames
-        return trajectories[:, :start], trajectories[:, start:]
+    def split(self, samples: Trajectories) -> tuple[Trajectories, Trajectories]:
+        """Return what the model is given, and what it has to predict."""
+        given, scaling = self.problem.input_frames, self.scaling
+        start = 0 if self.problem.steady else given
+        return samples[:, :given, scaling.inputs], samples[:, start:, scaling.outputs]
 
-    def fit(self, fields: Trajectories) -> None:
+    def fit(self, samples: Trajectories) -> None:
         """Call the model's own `fit`, if it has one, on the normalised samples."""
         fit: Any = getattr(self.model, "fit", None)
         if fit:
-            fit(*self.split(self.scaling.normalise(fields)))
+            fit(*self._normalised_pair(samples))
 
-    def choose_examples(self, fields: Trajectories) -> None:
+    def choose_examples(self, samples: Samples) -> None:
         if self.prompt:
             examples = self.prompt.examples
-            examples.copy_(fields[torch.arange(len(examples)) % len(fields), : examples.shape[1]])
+            examples.copy_(
+                samples[torch.arange(len(examples)) % len(samples)][:, : examples.shape[1]]
+            )
 
     def extras(self, history: Trajectories) -> dict[str, Any]:
         """Return the optional arguments that the model's `forward` asks for."""
@@ -110,8 +98,12 @@ class Predictor(nn.Module):
         if self.prompt:
             examples = self.prompt.examples
             examples = examples[torch.randperm(len(examples))] if self.training else examples
-            extras["examples"] = self.split(self.scaling.normalise(examples))
+            extras["examples"] = self._normalised_pair(examples)
         return extras
+
+    def _normalised_pair(self, samples: Trajectories) -> tuple[Trajectories, Trajectories]:
+        history, target = self.split(samples)
+        return self.scaling.normalise(history), self.scaling.normalise_forecast(target)
 
     def _call(self, history: Trajectories) -> Trajectories:
         batch, scaling, extras = len(history), self.scaling, self.extras(history)
@@ -126,5 +118,7 @@ class Predictor(nn.Module):
         if output.shape != shape:
             raise ValueError(f"the model returned the shape {tuple(output.shape)}, not {shape}")
         if self.predicts_change:
-            return torch.addcmul(history[:, -1:], output, scaling.change)
-        return torch.addcmul(scaling.mean, output, scaling.deviation)
+            forecast = torch.addcmul(history[:, -1:, scaling.outputs], output, scaling.change)
+        else:
+            forecast = scaling.restore(output)
+        return forecast * history[:, -1:, -1:] if self.task.masked else forecast

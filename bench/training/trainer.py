@@ -9,12 +9,14 @@ from itertools import cycle
 import torch
 
 from bench.metrics import Trajectories
-from bench.plan.jobs import DataSpec, Lesson, Optimisation, TrainJob
+from bench.plan.jobs import Lesson, Optimisation, TrainJob
+from bench.settings import DataSpec
 from bench.store.records import Check
 from bench.training.batches import endless_batches, interleave
 from bench.training.consolidation import Consolidation
 from bench.training.descent import Descent, clock
 from bench.training.predictor import Predictor
+from bench.training.samples import Samples
 from bench.training.scoring import validation_error
 from bench.training.seeds import derive_seed
 from bench.training.weights import Learner, Tensors
@@ -41,7 +43,7 @@ class Trainer:
         job: TrainJob,
         settings: Optimisation,
         learner: Learner,
-        data: dict[DataSpec, Trajectories],
+        data: dict[DataSpec, Samples],
     ) -> None:
         self.job, self.settings, self.learner, self.data = job, settings, learner, data
         self.descent = Descent(learner.trainable(), settings)
@@ -100,9 +102,7 @@ class Trainer:
         batches = endless_batches(
             self.data[lesson.train],
             batch_size=self.settings.batch_size,
-            shift=self.settings.random_shifts
-            and lesson.task.problem.periodic
-            and lesson.homogeneous,
+            shift=self.settings.random_shifts and lesson.homogeneous,
             seed=derive_seed(self.job.seed, "batches", lesson.task.name),
         )
         return ((self.learner.predictors[lesson.task.name], batch) for batch in batches)

@@ -14,6 +14,7 @@ from bench.architecture import count
 from bench.methods import Step, part_of
 from bench.plan.jobs import Cell, ModelSpec
 from bench.training.predictor import Predictor
+from bench.training.samples import Samples
 
 Tensors = dict[str, Tensor]
 
@@ -24,8 +25,7 @@ def load_weights(files: Iterable[Path]) -> Tensors:
 
 
 def restore(model: ModelSpec, cell: Cell, stored: Tensors) -> Predictor:
-    frames = cell.data[0].frames - cell.task.problem.input_frames
-    predictor = Predictor(model, cell.task, frames, cell.rank)
+    predictor = Predictor(model, cell.task, cell.rank)
     predictor.load_state_dict(
         {name: _as_seen_by(cell.owner, name, stored) for name in predictor.state_dict()}
     )
@@ -53,14 +53,17 @@ class Learner:
             if key in self.inherited:
                 tensor.data.copy_(self.inherited[key])
             elif self.template and part != "low_rank":
-                tensor.data.copy_(_as_seen_by(self.template, name, self.inherited))
+                start = _as_seen_by(self.template, name, self.inherited)
+                # A layer that has to take or give other channels or frames starts afresh.
+                if start.shape == tensor.shape:
+                    tensor.data.copy_(start)
             tied[name] = self.tensors.setdefault(key, tensor)
         predictor.load_state_dict(tied, assign=True)
         for name, parameter in predictor.named_parameters():
             parameter.requires_grad &= part_of(name) in self.step.trains
         self.predictors[task] = predictor
 
-    def meet(self, training_sets: dict[str, Tensor]) -> None:
+    def meet(self, training_sets: dict[str, Samples]) -> None:
         """Take prompts and statistics. Shared statistics are the first training's for good."""
         for task, fields in training_sets.items():
             self.predictors[task].choose_examples(fields)

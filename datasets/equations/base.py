@@ -1,6 +1,7 @@
 """What the stepper needs to know about an equation."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 from torch import Tensor
 
@@ -9,6 +10,10 @@ from bench.datasets.grid import SpectralGrid, Spectrum
 
 class Equation(ABC):
     """u_t = L u, where L is diagonal in Fourier space. The stepper solves this exactly."""
+
+    channels: ClassVar[tuple[str, ...]] = ("u",)
+    constant_channels: ClassVar[tuple[str, ...]] = ()
+    """Inputs that never change. In the state they follow the other channels."""
 
     @abstractmethod
     def linear(self, grid: SpectralGrid) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from bench.models.layers.initial import mixing_matrices
 from bench.models.layers.pointwise import Hidden
 from bench.models.layers.product import Linear, product
+from bench.models.problem import UnsupportedGrid
 
 
 class FourierBlock(nn.Module):
@@ -50,7 +51,7 @@ class FourierBlock(nn.Module):
 def check_modes(grid: tuple[int, ...], modes: int) -> None:
     most = min([grid[0] // 2 + 1, *(points // 2 for points in grid[1:])])
     if modes > most:
-        raise ValueError(f"the grid holds at most {most} modes, not {modes}")
+        raise UnsupportedGrid(f"the grid holds at most {most} modes, not {modes}", modes=most)
 
 
 def _each(matrix: Tensor, spectrum: Tensor, groups: int) -> Tensor:
@@ -62,6 +63,7 @@ def _matrices(
     grid: tuple[int, ...], modes: int, dtype: torch.dtype, device: torch.device
 ) -> list[tuple[Tensor, ...]]:
     """Return each axis's analysis and synthesis, as real matrices."""
+    check_modes(grid, modes)
     pairs = []
     with torch.inference_mode(False), torch.device("cpu"):
         parts = torch.tensor([1, 1j])

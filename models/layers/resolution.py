@@ -4,12 +4,13 @@ import torch
 from torch import Tensor
 
 from bench.models.layers.pointwise import Hidden
+from bench.models.problem import UnsupportedGrid
 
 
 def subsample(field: Hidden, grid: tuple[int, ...]) -> Hidden:
     given = field.shape[: len(grid)]
     if any(fine % coarse for fine, coarse in zip(given, grid, strict=True)):
-        raise ValueError(f"the grid {tuple(given)} is not a multiple of the model's {grid}")
+        raise UnsupportedGrid(f"the grid {tuple(given)} is not a multiple of the model's {grid}")
     return field[tuple(slice(None, None, n // m) for n, m in zip(given, grid, strict=True))]
 
 

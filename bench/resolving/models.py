@@ -1,0 +1,75 @@
+"""A model's settings, from the layers that mention it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from bench.architecture import architecture_schema, examine
+from bench.errors import BadInput
+from bench.models.problem import Problem, UnsupportedGrid
+from bench.registry import MODELS
+from bench.settings import ModelSettings, Training
+from bench.suite import Layer, Table
+from bench.validation import validate
+
+
+def setting_names(model: str) -> list[str]:
+    return list(architecture_schema(model).model_fields)
+
+
+def model_settings(
+    name: str,
+    base: str,
+    methods: tuple[str, ...],
+    profile: list[Layer],
+    given: list[Layer],
+    trial: Table,
+    problems: Sequence[Problem],
+) -> ModelSettings:
+    """A size that only the profile asks for shrinks to fit a small grid. The user's never do."""
+    usual, usual_training = _collect(name, base, profile)
+    own, own_training = _collect(name, base, [*given, Layer(models={name: trial})])
+    place = "sweep" if trial else "models"
+
+    def checked(architecture: Table) -> Table:
+        valid = validate(architecture_schema(base), architecture, prefix=f"{place}.{name}.")
+        return valid.model_dump(mode="json", exclude_defaults=True)
+
+    architecture = checked(usual | own)
+    if MODELS[base].built_in and problems[0].dims in MODELS[base].dims:
+        for problem in problems:
+            while smaller := _refused(base, problem, architecture):
+                if not smaller.keys().isdisjoint(own):
+                    break
+                architecture = checked(architecture | smaller)
+    return ModelSettings(
+        base=base,
+        architecture=architecture,
+        training=validate(Training, usual_training | own_training, prefix="training."),
+        methods=methods,
+        trial=trial,
+    )
+
+
+def _collect(name: str, base: str, layers: list[Layer]) -> tuple[Table, Table]:
+    architecture: Table = {}
+    training: Table = {}
+    for layer in layers:
+        training |= layer.training
+        for key in dict.fromkeys([base, name]):
+            architecture |= layer.models.get(key, {})
+            own_training = architecture.pop("training", {})
+            if not isinstance(own_training, dict):
+                raise BadInput(f"models.{key}.training should be a table of settings")
+            training |= own_training
+    return architecture, training
+
+
+def _refused(model: str, problem: Problem, architecture: Table) -> dict[str, Any]:
+    try:
+        examine(model, replace(problem, output_frames=1), architecture)
+    except BadInput as error:
+        if not isinstance(error.__cause__, UnsupportedGrid):
+            raise
+        return error.__cause__.smaller
+    return {}
