@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from bench.choices import PROFILES, SUITES, split_names
-from bench.errors import BadInput, blaming, check_name, require
+from bench.errors import BadInput, blaming, check_name, require, unknown
 from bench.methods import METHODS
 from bench.registry import DATASETS, MODELS
-from bench.settings import Frozen
+from bench.settings import FileData, Frozen, Training
 from bench.validation import validate
 
 Table = dict[str, Any]
@@ -187,6 +187,11 @@ def _check(suite: Suite) -> None:
     for prefix, part in parts.items():
         _check_part(part, prefix, [*DATASETS, *own], suite)
     for prefix, layer in layers.items():
+        # Those of a profile that is not in use today are checked too.
+        for table, schema in (("data", FileData), ("training", Training)):
+            for key in getattr(layer, table).keys() - schema.model_fields.keys():
+                known = [f"{prefix}{table}.{name}" for name in schema.model_fields]
+                raise unknown("setting", f"{prefix}{table}.{key}", known)
         for name in layer.models:
             with blaming(f"{prefix}models.{name}"):
                 require("model", name, suite.models_known)

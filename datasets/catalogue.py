@@ -42,7 +42,7 @@ def _plane(equation: Equation, length_scale: float, **solver: Any) -> Simulation
     )
     usual = replace(usual, **solver)
     varied = VariedField(sigma=(0.05, 0.2), length_scale=(0.1, 0.5))
-    unusual = replace(usual, initial=varied, solver_points=max(64, usual.solver_points))
+    unusual = replace(usual, initial=varied, solver_points=64, steps_per_frame=3)
     return replace(usual, out_of_distribution=unusual)
 
 
@@ -61,14 +61,16 @@ def _flow(viscosity: float, steps_per_frame: int) -> Simulation:
     )
 
 
-def _pattern(feed: float, kill: float, *, level: float, spacing: float, steps: int) -> Simulation:
+def _pattern(
+    feed: float, kill: float, *, level: float, spacing: float, steps: int, points: int = 48
+) -> Simulation:
     """The patterns grow at very different rates, so each has its own time between frames."""
     return Simulation(
         equation=GrayScott(feed=feed, kill=kill),
         initial=Patches(level=level),
         dims=2,
         frame_spacing=spacing,
-        solver_points=48,
+        solver_points=points,
         steps_per_frame=steps,
         graded_start=2,
         precision=torch.float32,
@@ -76,7 +78,8 @@ def _pattern(feed: float, kill: float, *, level: float, spacing: float, steps: i
 
 
 _NAVIER_STOKES = _flow(1e-3, 8)
-_PDEBENCH: dict[str, Any] = {"initial": SineWaves(), "solver_points": 1024, "frame_spacing": 0.05}
+# On the initial fields' own 1,024 points, their finest mode could not be advected.
+_PDEBENCH: dict[str, Any] = {"initial": SineWaves(), "solver_points": 1152, "frame_spacing": 0.05}
 
 CATALOGUE: dict[str, Generator] = {
     "advection_1d": _line(
@@ -123,7 +126,7 @@ CATALOGUE: dict[str, Generator] = {
     "gray_scott_spirals_2d": _pattern(0.018, 0.051, level=1.8, spacing=15, steps=8),
     "gray_scott_maze_2d": _pattern(0.029, 0.057, level=0.7, spacing=30, steps=14),
     "gray_scott_spots_2d": _pattern(0.03, 0.062, level=0.7, spacing=60, steps=26),
-    "gray_scott_worms_2d": _pattern(0.058, 0.065, level=0.7, spacing=550, steps=110),
+    "gray_scott_worms_2d": _pattern(0.058, 0.065, level=0.7, spacing=550, steps=100, points=60),
     "navier_stokes_nu4e-3_2d": _flow(4e-3, 6),
     "navier_stokes_nu2e-3_2d": _flow(2e-3, 6),
     "navier_stokes_nu5e-4_2d": _flow(5e-4, 14),

@@ -45,11 +45,11 @@ class SpectralGrid:
         field: Field = torch.fft.irfftn(spectrum, s=(self.points,) * self.dims)
         return field
 
-    def roughness(self, fields: Tensor) -> Float[Tensor, " sample"]:
-        """Return the share of each sample's norm in the finest tenth of the modes of any axis."""
+    def roughness(self, fields: Tensor) -> Float[Tensor, "sample time"]:
+        """Return the share of each frame's norm in the finest tenth of the modes of any axis."""
         finest = (self.wavenumbers.abs() > 0.9 * math.pi * self.points).any(0)
         power = torch.view_as_real(self.to_spectrum(fields)).square().sum(-1)
-        return ((power * finest).flatten(1).sum(1) / power.flatten(1).sum(1)).sqrt()
+        return ((power * finest).flatten(2).sum(2) / power.flatten(2).sum(2)).sqrt()
 
     def interpolate(self, field: Tensor, points: int) -> Tensor:
         """Evaluate the field's Fourier series at `points` points per axis. Nothing is filtered."""

@@ -41,13 +41,17 @@ class WithVelocity(Initial):
 class Patches(Initial):
     """Gray-Scott's resting state (1, 0), with (0.4, 0.3) where a random field exceeds `level`."""
 
-    field: GaussianField = GaussianField(sigma=1, length_scale=0.1)
+    length_scale: float = 0.1
     level: float = 1
 
     def draw(self, streams: Streams, grid: SpectralGrid) -> Field:
-        field = self.field.draw(streams, grid)
+        smooth = GaussianField(length_scale=self.length_scale)
+        # Cut on a grid of their own, the patches are the same function on every finer one.
+        own = SpectralGrid(points=2 * smooth.highest_mode + 1, dims=grid.dims)
+        field = smooth.draw(streams, own)
         deviation, mean = torch.std_mean(field, dim=(-2, -1), keepdim=True, correction=0)
         patches = torch.sigmoid(3 * ((field - mean) / deviation - self.level))
+        patches = own.interpolate(patches, grid.points)
         return torch.cat([1 - 0.6 * patches, 0.3 * patches], dim=1)
 
 

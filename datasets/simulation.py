@@ -15,7 +15,7 @@ from bench.datasets.grid import Field, SpectralGrid
 from bench.datasets.random_field import GaussianField, Initial
 from bench.datasets.stepper import solve
 
-ROUGHNESS = 8e-6
+ROUGHNESS = 1e-5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ class Simulation(Generator):
     graded_start: int = 0
     """How often the steps are halved towards time zero, for rough initial fields."""
     refinements: int = 0
-    """How often a sample that fills the grid's finest modes is solved again, half as fine again."""
+    """How often a sample may move on to a finer grid, once it fills the modes of its own."""
     precision: torch.dtype = torch.float64
     out_of_distribution: "Simulation | None" = field(default=None, repr=False)
 
@@ -63,13 +63,18 @@ class Simulation(Generator):
         )
         grid = SpectralGrid(points=self.solver_points, dims=self.dims)
         sampled = torch.stack([grid.interpolate(f, points).float() for f in solution.unbind(1)], 1)
-        if self.refinements and (steep := ~(grid.roughness(solution) < ROUGHNESS)).any():
-            finer = replace(
-                self,
-                solver_points=self.solver_points * 3 // 2,
-                steps_per_frame=math.ceil(self.steps_per_frame * 3 / 2),
-                refinements=self.refinements - 1,
-            )
-            initial = grid.interpolate(initial[steep], finer.solver_points)
-            sampled[steep] = finer.evolve(initial, frames, points)
+        if self.refinements:
+            rough = ~(grid.roughness(solution[:, 1:]) < ROUGHNESS)
+            for sample in rough.any(1).nonzero().flatten().tolist():
+                last_good, finer = int(rough[sample].int().argmax()), self._refined()
+                start = grid.interpolate(solution[sample, last_good, None], finer.solver_points)
+                sampled[sample, last_good:] = finer.evolve(start, frames - last_good, points)[0]
         return sampled
+
+    def _refined(self) -> "Simulation":
+        return replace(
+            self,
+            solver_points=self.solver_points * 3 // 2,
+            steps_per_frame=math.ceil(self.steps_per_frame * 3 / 2),
+            refinements=self.refinements - 1,
+        )

@@ -34,9 +34,11 @@ class CodaNO(nn.Module):
         spectral_gain: Gain = 0,
     ) -> None:
         super().__init__()
-        if problem.input_channels > variables:
-            raise ValueError(f"variables should be at least {problem.input_channels}")
-        self.width, self.constants = width, problem.input_channels - problem.output_channels
+        if (needed := max(problem.input_channels, problem.output_channels)) > variables:
+            raise ValueError(f"variables should be at least {needed}")
+        self.width, self.constants = width, needed - problem.output_channels
+        # Each output is read from an input, so a steady problem may need blank ones.
+        self.blanks = needed - problem.input_channels
         one_variable = replace(problem, input_channels=1, output_channels=1)
         channels = tokens_per_variable * width
         fourier = partial(FourierBlock, problem.grid, width=width, modes=modes, gain=spectral_gain)
@@ -45,6 +47,9 @@ class CodaNO(nn.Module):
         self.projection = Projection(one_variable, channels, projection_width, nn.GELU())
 
     def forward(self, history: Frames) -> Frames:
+        if self.blanks:
+            blank = torch.zeros_like(history[:, :, :1])
+            history = torch.cat([history, *[blank] * self.blanks], dim=2)
         batch, _, variables, *grid = history.shape
         tokens = self.lifting(history).view(*grid, batch, -1, self.width)
         for block in self.blocks:

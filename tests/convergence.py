@@ -23,7 +23,9 @@ def changes(name, split, samples, threads=1):
     frames, points = (30, 257) if usual.dims == 1 else (20, 64)
     choice = {"split": "test", "frames": frames, "points": points, "seed": 0}
     ours, better = (
-        np.concatenate([b.fields for b in g.blocks(name, samples=samples, threads=threads, **choice)])
+        np.concatenate(
+            [b.fields for b in g.blocks(name, samples=samples, threads=threads, **choice)]
+        )
         for g in (usual, finer)
     )
     ours, better = (fields.reshape(samples, -1).astype(float) for fields in (ours, better))

@@ -1,13 +1,13 @@
 from bench.execution.executor import _carry_out
 from bench.plan.planner import make_plan
-from bench.request import Request
+from bench.resolving.request import Request
 from bench.results import Results
 from bench.store.job_store import JobStore
 
 
 def plan_of(settings=None, **request):
     request = {"suite": "sequential_1d", "profile": "smoke"} | request
-    return make_plan(Request(overrides=settings or {}, **request).resolve(), "cpu")
+    return make_plan(Request(overrides=settings or {}, **request), "cpu")
 
 
 def run_here(folder, settings=None, **request):
@@ -28,6 +28,14 @@ def errors(results, model, method, evaluation="test"):
     return rows.pivot(index="stage", columns="task", values="value")
 
 
+def rows_of(plan):
+    return plan.experiments[0].rows
+
+
+def settings_of(plan):
+    return plan.experiments[0].settings
+
+
 def without_timings(results):
     metrics = results.metrics
-    return metrics[~metrics["metric"].str.endswith("_seconds")]
+    return metrics[~metrics["metric"].str.contains("seconds")]

@@ -4,6 +4,7 @@ import importlib.metadata
 from collections.abc import Sequence
 from itertools import product
 
+from bench.errors import BadInput
 from bench.fingerprint import digest, module_fingerprint, package_fingerprint
 from bench.methods import ADAPTERS, EVERYTHING, METHODS, Step
 from bench.plan.curriculum import Curriculum
@@ -19,6 +20,8 @@ def make_plan(request: Request, device: str = "auto") -> Plan:
     environment = describe_environment(device)
     board = JobBoard(environment)
     experiments = tuple(_experiment(settings, board) for settings in request.resolve())
+    if request.suite and not (request.models or request.methods or request.tasks or request.files):
+        _refuse_impossible_rows(request.suite, experiments)
     version = f"{importlib.metadata.version('operator-bench')}+{package_fingerprint()}"
     return Plan(
         name=request.name,
@@ -59,6 +62,16 @@ def _experiment(settings: Settings, board: JobBoard) -> Experiment:
             facts.setdefault(name, planner.curriculum.facts())
     similarity = board.add(_similarity(settings, board)) if settings.similarity else None
     return Experiment(settings=settings, models=facts, rows=tuple(rows), similarity=similarity)
+
+
+def _refuse_impossible_rows(suite: str, experiments: Sequence[Experiment]) -> None:
+    """Some rows may be n/a, but a suite that can train nothing is a mistake."""
+    rows = [row for e in experiments for row in e.rows if not e.models[row.model].yardstick]
+    if rows and all(row.not_applicable for row in rows):
+        row = rows[0]
+        raise BadInput(
+            f"{suite}: compare.{row.model}: {row.method} cannot run: {row.not_applicable}"
+        )
 
 
 def _unsuited(model: str, settings: Settings) -> str:

@@ -1,5 +1,6 @@
 """Write a run's metrics, tables, figures and page into its folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +17,7 @@ NAMES = ("suite", "model", "task", "other", "evaluation", "metric")
 
 def report(*folders: str | Path, out: str | Path | None = None) -> Results:
     """Do what `python -m bench report` does: rebuild one run in place, or merge into `out`."""
-    runs = [load_results(run) for folder in folders for run in _runs_in(Path(folder))]
+    runs = _runs([Path(folder).expanduser() for folder in folders])
     results = merge(runs, out) if runs[1:] or out else runs[0]
     write_report(results, redraw=True)
     return results
@@ -54,10 +55,19 @@ def write_report(results: Results, *, redraw: bool = False) -> None:
     write_text(folder / "report.html", page(results, contents))
 
 
-def _runs_in(folder: Path) -> list[Path]:
-    """A folder of runs, such as the published ones, stands for them all."""
-    inner = [] if (folder / "run.json").exists() else sorted(folder.glob("*/run.json"))
-    return [plan.parent for plan in inner] or [folder]
+def _runs(folders: Sequence[Path]) -> list[Results]:
+    """A folder of runs stands for those that match the runs named beside it, or else for all."""
+
+    def experiments(run: Results) -> set[tuple[str, tuple[str, ...]]]:
+        return {(each.settings.title, each.settings.tasks) for each in run.plan.experiments}
+
+    inner = {f: sorted(f.glob("*/run.json")) for f in folders if not (f / "run.json").exists()}
+    named = {folder: load_results(folder) for folder in folders if not inner.get(folder)}
+    wanted, runs = set().union(*map(experiments, named.values())), []
+    for folder in folders:
+        members = [load_results(plan.parent) for plan in inner.get(folder, ())] or [named[folder]]
+        runs += [run for run in members if experiments(run) & wanted] or members
+    return runs
 
 
 def _csv(table: pd.DataFrame) -> str:

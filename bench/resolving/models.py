@@ -38,9 +38,7 @@ def model_settings(
     architecture = checked(usual | own)
     if MODELS[base].built_in and problems[0].dims in MODELS[base].dims:
         for problem in problems:
-            while smaller := _refused(base, problem, architecture):
-                if not smaller.keys().isdisjoint(own):
-                    break
+            while smaller := _refused(base, problem, architecture, own):
                 architecture = checked(architecture | smaller)
     return ModelSettings(
         base=base,
@@ -65,11 +63,13 @@ def _collect(name: str, base: str, layers: list[Layer]) -> tuple[Table, Table]:
     return architecture, training
 
 
-def _refused(model: str, problem: Problem, architecture: Table) -> dict[str, Any]:
+def _refused(model: str, problem: Problem, architecture: Table, own: Table) -> dict[str, Any]:
+    """Return the smaller settings that the model needs, unless the user has set them."""
     try:
         examine(model, replace(problem, output_frames=1), architecture)
     except BadInput as error:
-        if not isinstance(error.__cause__, UnsupportedGrid):
+        cause = error.__cause__
+        if not isinstance(cause, UnsupportedGrid) or cause.smaller.keys() & own.keys():
             raise
-        return error.__cause__.smaller
+        return cause.smaller
     return {}

@@ -65,6 +65,8 @@ def _instead(head: bytes) -> str:
     text = head.removeprefix(b"\xef\xbb\xbf").lstrip().lower()
     if not head:
         return "is empty"
+    if head.startswith(b"MATLAB"):
+        return "is truncated or damaged: it has only the header of a .mat file"
     if head.startswith(b"\x80"):
         return "is a pickle, which could run code; save the arrays as .npz or with a recent torch"
     if text.startswith(b"<"):

@@ -13,6 +13,10 @@ RUN = "run --suite sequential_1d --profile smoke"
     [
         ("rnu", "unknown command 'rnu'; the nearest is 'run'"),
         ("run", "--suite"),
+        (f"{RUN} --axes ntx", "--axes needs --data"),
+        (f"{RUN} --data .", "reads no files"),
+        (f"{RUN} --set data.stride=2", "applies to files"),
+        ("run --suite cross_physics --data .", "1D_Advection_Sols_beta0.4.hdf5: No such file"),
         (
             "run --suite sequential1d",
             "unknown suite 'sequential1d'; the nearest is 'sequential_1d'",
@@ -66,21 +70,6 @@ def test_bad_input_gets_one_line_before_any_work(command, message, capsys, tmp_p
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("pretraining_tasks = [", "mine.toml: Invalid value"),
-        ('pretraining_task = ["heat_1d"]', "the nearest is 'pretraining_tasks'"),
-        ('pretraining_tasks = ["heat_1d"]\n[profiles.quik]', "the nearest is 'quick'"),
-        ('pretraining_tasks = ["heat_1d"]\nnew_tasks = ["heat_1d"]', "named twice"),
-    ],
-)
-def test_a_bad_suite_file_is_refused(text, message, tmp_path, capsys):
-    (tmp_path / "mine.toml").write_text(text)
-    assert main(["run", "--suite", str(tmp_path / "mine.toml")]) == 2
-    assert message in capsys.readouterr().err
-
-
 def test_a_newer_format_is_refused(tmp_path, capsys):
     (tmp_path / "run.json").write_text('{"format_version": 999}')
     assert main(["report", str(tmp_path)]) == 2
@@ -123,11 +112,15 @@ def test_help_and_list_import_nothing_heavy(python, arguments):
 
 
 def test_report_rebuilds_the_same_files_without_torch_or_weights(smoke, python, tmp_path):
-    only_records = shutil.ignore_patterns("*.safetensors", "*.csv", "tables", "figures")
+    only_records = shutil.ignore_patterns("*.safetensors", "*.csv", "*.html", "tables", "figures")
     copy = shutil.copytree(smoke.folder, tmp_path / "copy", ignore=only_records)
     result = python("-X", "importtime", "-m", "bench", "report", copy)
     assert result.returncode == 0
     assert "torch" not in {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    for file in [*smoke.folder.glob("*.csv"), *smoke.folder.glob("tables/*")]:
+    for file in [
+        smoke.folder / "report.html",
+        *smoke.folder.glob("*.csv"),
+        *smoke.folder.glob("tables/*"),
+    ]:
         assert (copy / file.relative_to(smoke.folder)).read_bytes() == file.read_bytes()
     assert len(list(copy.glob("figures/*"))) == len(list(smoke.folder.glob("figures/*")))

@@ -28,7 +28,7 @@ def test_both_examples_run_in_parallel_workers_and_reload(python, tmp_path):
     with pytest.raises(bench.BadInput, match="plugins="):
         bench.load_model(tmp_path / "out", "my_model", task="kdv_1d")
     model = bench.load_model(tmp_path / "out", "my_model", task="kdv_1d", plugins=plugins[1])
-    assert model.frames == 20
+    assert model.task.horizon == 20
 
 
 def test_the_example_equation_conserves_energy():

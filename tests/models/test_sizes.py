@@ -7,11 +7,11 @@ import torch
 from bench.architecture import build_model, examine, takes
 from bench.models.problem import Problem
 from bench.registry import MODELS
-from bench.request import Request
+from bench.resolving.request import Request
 from bench.training.batches import endless_batches
 from bench.training.descent import Descent
 from bench.training.predictor import Predictor
-from tests.helpers import plan_of
+from tests.helpers import plan_of, rows_of
 
 TASKS = {1: "burgers_1d", 2: "navier_stokes_2d"}
 LEARNED = [(name, dims) for name, m in MODELS.items() if not m.yardstick for dims in m.dims]
@@ -20,7 +20,7 @@ LEARNED = [(name, dims) for name, m in MODELS.items() if not m.yardstick for dim
 def parameters(model, dims, **settings):
     settings = {f"models.{model}.{name}": value for name, value in settings.items()}
     plan = plan_of(settings, profile="paper", models=model, methods="scratch", tasks=TASKS[dims])
-    return sum(plan.models[model].parts.values())
+    return sum(plan.experiments[0].models[model].parts.values())
 
 
 @pytest.mark.parametrize(
@@ -82,13 +82,13 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / before)
 @pytest.mark.parametrize("dims", [1, 2])
 def test_every_model_has_a_size_at_every_profile(profile, dims):
     plan = plan_of(profile=profile, models=list(MODELS), methods="scratch", tasks=TASKS[dims])
-    assert sum(bool(row.not_applicable) for row in plan.rows) == 1
+    assert sum(bool(row.not_applicable) for row in rows_of(plan)) == 1
 
 
 @pytest.mark.parametrize("periodic", [True, False])
 @pytest.mark.parametrize(("name", "dims"), LEARNED)
 def test_odd_non_square_grids_with_constant_channels(name, dims, periodic):
-    settings = Request(suite="sequential_1d", profile="smoke", models=name).resolve(dims)
+    settings = Request(suite="sequential_1d", profile="smoke", models=name).resolve(dims)[0]
     grid = {1: (37,), 2: (19, 26), 3: (9, 8, 11)}[dims]
     problem = Problem(grid=grid, input_frames=3, output_frames=2, periodic=periodic)
     problem = replace(problem, input_channels=3, output_channels=2)
@@ -107,8 +107,8 @@ def test_a_training_step_leaves_no_tensor_behind_on_the_cpu(name, dims):
     plan = plan_of(models=name, methods="scratch", tasks=TASKS[dims])
     job = next(iter(plan.jobs.values()))
     task = job.lessons[0].task
-    predictor = Predictor(job.model, task, task.problem.output_frames, rank=1).to("meta")
-    fields = torch.empty(4, 10 + predictor.frames, 1, *plan.grid, device="meta")
+    predictor = Predictor(job.model, task, rank=1).to("meta")
+    fields = torch.empty(4, 10 + task.horizon, 1, *task.problem.grid, device="meta")
     batch = next(endless_batches(fields, batch_size=2, shift=True, seed=0))
     assert (
         Descent(list(predictor.parameters()), job.optimisation).step([(predictor, batch)]).is_meta

@@ -3,7 +3,7 @@ import torch
 from torch.testing import assert_close
 
 from bench.models.problem import Problem
-from bench.models.yardsticks import Extrapolation, Linear, Persistence
+from bench.models.yardsticks import Extrapolation, Linear, Mean, Persistence
 from tests.helpers import errors, run_here
 
 PROBLEM = Problem(grid=(1,), input_frames=3, output_frames=2)
@@ -33,3 +33,12 @@ def test_the_data_give_the_yardstick_errors_of_an_independent_generator(tmp_path
     assert 0.08 < linear["nagumo_1d"] < 0.12
     assert linear["heat_1d"] < 0.004
     assert linear["wave_1d"] < 0.0002
+
+
+def test_the_mean_is_the_training_targets_and_keeps_its_points_on_a_finer_grid():
+    mean = Mean(Problem(grid=(3, 2), input_frames=1, output_frames=1, steady=True))
+    field = torch.tensor([[0.0, 2], [4, 6], [8, 10]])
+    mean.fit(None, torch.stack([field - 1, field + 1])[:, None, None])
+    finer = mean(torch.randn(1, 1, 1, 6, 4))[0, 0, 0]
+    assert torch.equal(finer[::2, ::2], field)
+    assert finer[1, 1] == 3

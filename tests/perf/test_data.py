@@ -1,4 +1,4 @@
-"""The figures of docs/speed.md on data. Times are printed, and only accuracy and memory asserted."""
+"""The figures of docs/speed.md on data. Times are printed, and not asserted."""
 
 import json
 import subprocess
@@ -49,7 +49,7 @@ def test_loading_part_of_a_large_file(samples, tmp_path):
     # A shell in between keeps this process's memory out of the child's peak.
     command = ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-c", LOAD, path]
     seconds, megabytes, shape = json.loads(subprocess.check_output(command))
-    print(f"\n{path.stat().st_size / 1e9:.1f} GB: {seconds:.2f} s and {megabytes:.0f} MB, with imports")
+    print(f"\n{path.stat().st_size / 1e9:.1f} GB: {seconds:.2f} s and {megabytes:.0f} MB in all")
     path.unlink()
     assert shape == [200, 41, 1, 256]
     assert megabytes < 300

@@ -29,7 +29,7 @@ def stepper(predictor, job):
 def test_against_one_transform_per_expert(benchmark):
     torch.set_flush_denormal(True)
     job = next(iter(plan_of(profile="paper", models="mphoenix").jobs.values()))
-    ours = Predictor(job.model, job.lessons[0].task, frames=1)
+    ours = Predictor(job.model, job.lessons[0].task.model_copy(update={"horizon": 1}))
     plain = copy.deepcopy(ours)
     plain.model = LibraryMPhoenix(plain.model)
     steps = stepper(ours, job), stepper(plain, job)

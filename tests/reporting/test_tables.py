@@ -2,10 +2,16 @@ import csv
 import io
 import math
 
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from scipy import stats
 
+from bench.outcome.measure import Measure, mean_of
 from bench.reporting import continual
+from bench.reporting.ranking import ranked
 from bench.reporting.table import Entry, Table, measured, percent
 from bench.reporting.tables import summary_table
 from tests.helpers import errors, run_here
@@ -15,7 +21,6 @@ MATRIX = pd.DataFrame({"a": [0.2, 0.1, 0.5], "b": [0.05, 0.3, 0.4], "c": [0.9, 0
 
 
 def test_continual_scores_by_hand():
-    assert continual.final_error(MATRIX) == pytest.approx(0.4)
     assert continual.forgetting(MATRIX, LEARNED) == pytest.approx((0.4 + 0.1) / 2)
     assert continual.backward_transfer(MATRIX, LEARNED) == pytest.approx(-(0.3 + 0.1) / 2)
     scratch = pd.DataFrame(0.5, index=MATRIX.index, columns=MATRIX.columns)
@@ -24,9 +29,10 @@ def test_continual_scores_by_hand():
 
 def test_a_missing_cell_is_never_skipped():
     holed = MATRIX.replace(0.5, math.nan)
-    assert math.isnan(continual.final_error(holed))
     assert math.isnan(continual.forgetting(holed, LEARNED))
-    assert measured([0.1, math.nan], percent, missing="diverged") == Entry("diverged")
+    assert measured(mean_of([Measure({0: 0.1}), Measure(trouble="diverged")]), percent) == Entry(
+        "diverged"
+    )
 
 
 @pytest.mark.parametrize(
@@ -37,7 +43,7 @@ def test_a_missing_cell_is_never_skipped():
         (0.00011234, "0.0112"),
         (0.5, "50.0"),
         (12.34, "1234"),
-        (1e-9, "1e-07"),
+        (1e-9, "1.00e-07"),
     ],
 )
 def test_only_zero_is_shown_as_zero(fraction, text):
@@ -64,7 +70,7 @@ def test_the_summary_follows_from_the_metrics(smoke):
 
 
 def test_the_best_is_bold_and_losers_to_a_yardstick_are_marked(smoke):
-    table = summary_table(smoke)
+    table = summary_table(smoke.comparisons[0])
     wave = {row[0].text: row[list(table.columns).index("wave_1d")] for row in table.rows}
     assert [model for model, entry in wave.items() if entry.best] == ["linear"]
     assert [model for model, entry in wave.items() if "*" in entry.text] == ["mphoenix", "fno"]
@@ -79,6 +85,26 @@ def test_smoke_is_labelled_in_every_table(smoke):
 def test_several_seeds_show_their_spread(tmp_path):
     results = run_here(tmp_path, models="fno", methods="scratch", tasks="heat_1d", seeds=2)
     values = results.metrics.query("model == 'fno' and metric == 'rel_l2' and evaluation == 'test'")
-    cell = summary_table(results).rows[0][2]
+    cell = summary_table(results.comparisons[0]).rows[0][2]
     assert cell.value == pytest.approx(values["value"].mean())
-    assert cell.text.endswith(f"± {percent(values['value'].std())}")
+    assert cell.text.endswith(f"± {percent(12.7062 * values['value'].sem())}")
+
+
+@given(st.lists(st.tuples(st.integers(1, 99), st.integers(1, 99)), min_size=2, max_size=8))
+def test_intervals_and_paired_tests_are_scipys(pairs):
+    first, second = np.array(pairs, dtype=float).T
+    assume(first.std() and (first - second).std())
+    ours, theirs = (Measure(dict(enumerate(values))) for values in (first, second))
+    low, high = stats.ttest_1samp(first, 0).confidence_interval()
+    assert ours.interval == pytest.approx((high - low) / 2)
+    assert ours.p_value(theirs) == pytest.approx(stats.ttest_rel(first, second).pvalue)
+
+
+def test_a_lead_within_the_noise_is_not_bold_alone():
+    # The third row overlaps the first too, but is behind it on every seed.
+    rows = [[1.0, 2.0, 3.0], [1.5, 1.6, 3.2], [1.1, 2.11, 3.1], [9, 9, 9]]
+    measures = [Measure(dict(enumerate(values))) for values in rows] + [Measure({0: 2.01})]
+    entries = ranked(measures, [False] * 5)
+    assert [entry.best for entry in entries] == [True, True, False, False, False]
+    table = Table("", {"error": "error"}, [[entry] for entry in entries], labels=0)
+    assert table.csv().splitlines()[0] == "error,error_ci95,error_p"

@@ -11,7 +11,7 @@ from bench.training.consolidation import Consolidation
 from bench.training.low_rank import LowRank
 from bench.training.predictor import Predictor
 from bench.training.weights import Learner, load_weights
-from tests.helpers import plan_of, run_here
+from tests.helpers import plan_of, rows_of, run_here
 
 
 def test_low_rank_changes_start_at_zero_keep_their_rank_and_touch_only_the_core():
@@ -33,10 +33,12 @@ def test_importances_and_their_pull_by_hand():
         def forward(self, history):
             return self.factor * history
 
-    task = Task(name="t", label=0, problem=Problem(grid=(1,), input_frames=1, output_frames=1))
+    task = Task(
+        name="t", label=0, problem=Problem(grid=(1,), input_frames=1, output_frames=1), horizon=1
+    )
     spec = ModelSpec(name="scale", architecture={}, predicts_change=False, code="")
     learner = Learner(Step(), {"importance of model.factor": torch.tensor(1.0)})
-    learner.add("t", Predictor(spec, task, 1))
+    learner.add("t", Predictor(spec, task))
     # The loss |factor * x - y| / y has the slopes -x / y: -2 and -4.
     samples = torch.tensor([[2.0, 1], [4, 1]]).view(2, 2, 1, 1)
     consolidation = Consolidation(learner, {"t": samples}, strength=3)
@@ -51,7 +53,7 @@ def test_importances_and_their_pull_by_hand():
 def test_adapters_apply_to_every_model_with_a_lifting_and_a_projection(task):
     learned = [name for name, entry in bench.registry.MODELS.items() if not entry.yardstick]
     plan = plan_of(models=learned, methods="adapters", tasks=task)
-    reasons = {row.model: row.not_applicable for row in plan.rows if row.not_applicable}
+    reasons = {row.model: row.not_applicable for row in rows_of(plan) if row.not_applicable}
     other = {"avit": "1D"} if task == "burgers_1d" else {"icon": "2D"}
     assert reasons == {
         "deeponet": "deeponet has no lifting or projection",
@@ -72,7 +74,7 @@ def test_every_1d_model_learns_a_new_task_with_lora_and_ewc_and_forgets_nothing_
 
 def test_each_task_keeps_its_own_prompt(tmp_path):
     results = run_here(tmp_path, models="icon", methods="finetune", tasks="nagumo_1d,heat_1d")
-    row = results.plan.rows[0]
+    row = rows_of(results.plan)[0]
     stored = load_weights(tmp_path / f"{key}.safetensors" for key in row.trainings.values())
     for task in ("nagumo_1d", "heat_1d"):
         samples = bench.load_dataset(task, 10, profile="smoke").fields

@@ -3,11 +3,11 @@ import pytest
 from bench import fingerprint
 from bench.plan import planner
 from bench.settings import Data, Training
-from tests.helpers import plan_of
+from tests.helpers import plan_of, rows_of, settings_of
 
 REQUEST = {"models": "fno", "methods": "replay"}
 CHANGES = {
-    **{f"data.{name}": 12 for name in Data.model_fields},
+    **{f"data.{name}": 12 for name in Data.model_fields if name != "rollout_frames"},
     "training.optimizer": "adam",
     "training.weight_decay": 0.1,
     "training.batch_size": 3,
@@ -34,7 +34,7 @@ CHANGES = {
 
 def final_keys(settings=None, **request):
     plan = plan_of({"training.schedule": "halving"} | (settings or {}), **request)
-    return [row.evaluations[4] for row in plan.rows if row.model == "fno"]
+    return [row.evaluations[4] for row in rows_of(plan) if row.model == "fno"]
 
 
 def test_each_setting_changes_the_key():
@@ -77,37 +77,37 @@ def test_a_fingerprint_covers_what_the_module_runs(monkeypatch, module, edited, 
 
 
 def test_methods_share_their_pretraining():
-    rows = {row.method: row for row in plan_of(models="mphoenix").rows}
+    rows = {row.method: row for row in rows_of(plan_of(models="mphoenix"))}
     shared = {rows[m].trainings["nagumo_1d"] for m in ("gates", "gates+adapters", "finetune")}
     assert len(shared) == 1
 
 
 def test_a_new_tasks_budget_leaves_the_pretraining_valid():
-    first, second = (plan_of({"training.new_task_epochs": n}).rows[0].trainings for n in (1, 2))
+    first, second = (rows_of(plan_of({"training.new_task_epochs": n}))[0].trainings for n in (1, 2))
     assert first["burgers_1d"] == second["burgers_1d"]
     assert first["heat_1d"] != second["heat_1d"]
 
 
 def test_every_learned_row_gets_the_same_steps():
     plan = plan_of(profile="quick", methods="finetune,adapters,scratch,joint")
-    learned = [row for row in plan.rows if not plan.models[row.model].yardstick]
+    learned = [row for row in rows_of(plan) if not plan.experiments[0].models[row.model].yardstick]
     totals = {sum(plan.jobs[key].steps for key in set(row.trainings.values())) for row in learned}
     assert totals == {2 * 25 * 140 + 4 * 30 * 58}
 
 
 def test_a_general_setting_overrides_a_profiles_recipe_for_one_model():
-    assert plan_of(profile="paper").settings.models["fno"].training.epochs == 500
-    models = plan_of({"training.epochs": 7}, profile="paper").settings.models
+    assert settings_of(plan_of(profile="paper")).models["fno"].training.epochs == 500
+    models = settings_of(plan_of({"training.epochs": 7}, profile="paper")).models
     assert models["fno"].training.epochs == 7
 
 
 def test_the_paper_profile_is_the_published_architecture():
-    models = plan_of(profile="paper").settings.models
+    models = settings_of(plan_of(profile="paper")).models
     assert models["mphoenix"].architecture == models["fno"].architecture == {}
 
 
 def test_chosen_tasks_keep_their_roles():
-    settings = plan_of(tasks="wave_1d,burgers_1d,heat_1d").settings
+    settings = settings_of(plan_of(tasks="wave_1d,burgers_1d,heat_1d"))
     assert settings.pretraining_tasks == ("burgers_1d",)
     assert settings.new_tasks == ("wave_1d", "heat_1d")
 
@@ -118,5 +118,5 @@ def test_a_suite_file_saved_on_windows(tmp_path):
     )
     (tmp_path / "mine.toml").write_bytes(text.encode("utf-8-sig"))
     settings = plan_of(suite=str(tmp_path / "mine.toml")).settings
-    assert (settings.suite, settings.data.seed) == ("mine", 4)
+    assert (settings.suite, settings.data["heat_1d"].train.seed) == ("mine", 4)
     assert settings.models["wno"].methods == ("joint",)

@@ -31,8 +31,8 @@ def test_a_run_folder_is_complete(smoke):
     for name in ("accuracy_mphoenix.pdf", "forgetting_fno_finetune.png"):
         assert (smoke.folder / "figures" / name).stat().st_size
     recorded = json.loads((smoke.folder / "run.json").read_text())
-    assert recorded["format_version"] == 1
-    assert recorded["environment"]["libraries"]["torch"] == torch.__version__
+    assert recorded["format_version"] == 2
+    assert recorded["origins"][0]["environment"]["libraries"]["torch"] == torch.__version__
 
 
 def test_a_killed_run_resumed_on_one_worker_equals_an_unbroken_one_on_two(

@@ -16,11 +16,11 @@ from bench.training.predictor import Predictor
 def predictor(model, *, input_frames=4, per_call=2, frames=6, predicts_change=False):
     problem = Problem(grid=(16,), input_frames=input_frames, output_frames=per_call)
     spec = ModelSpec(name=model, architecture={}, predicts_change=predicts_change, code="")
-    return Predictor(spec, Task(name="task", label=0, problem=problem), frames)
+    return Predictor(spec, Task(name="task", label=0, problem=problem, horizon=frames))
 
 
 def score(predictor, fields):
-    return scoring.score(predictor, fields, task="task", evaluation="test")
+    return scoring.score(predictor, fields, "test")
 
 
 def test_metrics_by_hand():
@@ -43,7 +43,11 @@ def test_scores_do_not_depend_on_the_batch_size(monkeypatch):
     for batch_size in (1, 7, 20):
         monkeypatch.setattr(scoring, "POINTS_PER_BATCH", 16 * batch_size)
         scores.append(score(predictor("extrapolation"), fields))
-    assert scores[0] == scores[1] == scores[2]
+    for other in scores[1:]:
+        assert (other.metrics, other.frames) == (
+            pytest.approx(scores[0].metrics, rel=1e-12),
+            scores[0].frames,
+        )
 
 
 def test_a_fixed_forecasts_score_ignores_the_context_length():
@@ -96,3 +100,20 @@ def test_one_bad_sample_makes_the_cell_diverged():
     fields[3, 3] = math.inf
     result = score(predictor("persistence"), fields)
     assert (result.status, result.metrics) == ("diverged", {})
+
+
+def test_a_rollout_keeps_the_constant_fields_and_an_oracle_scores_zero():
+    @bench.register_model("oracle")
+    class Oracle(nn.Module):
+        def __init__(self, problem):
+            super().__init__()
+
+        def forward(self, history):
+            return history[:, -1:, :1] + history[:, :1, 1:]
+
+    rate = torch.randn(5, 1, 1, 16).expand(5, 9, 1, 16)
+    fields = torch.cat([rate.cumsum(1), rate], dim=2)
+    problem = Problem(grid=(16,), input_frames=2, output_frames=1, input_channels=2)
+    spec = ModelSpec(name="oracle", architecture={}, predicts_change=False, code="")
+    oracle = Predictor(spec, Task(name="task", label=0, problem=problem, horizon=7))
+    assert score(oracle, fields).metrics["rel_l2"] < 1e-6

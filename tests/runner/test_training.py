@@ -14,14 +14,14 @@ from bench.training import jobs
 from bench.training.batches import endless_batches, interleave
 from bench.training.descent import Descent
 from bench.training.soap import Soap
-from tests.helpers import errors, plan_of, run_here
+from tests.helpers import errors, plan_of, rows_of, run_here
 
 TASKS = "nagumo_1d,advection_1d,wave_1d"
 LONGER = {"training.epochs": 40, "training.new_task_epochs": 60}
 
 
 def weights(results, method, task):
-    row = next(row for row in results.plan.rows if row.method == method)
+    row = next(row for row in rows_of(results.plan) if row.method == method)
     return load_file(results.folder / f"{row.trainings[task]}.safetensors")
 
 
@@ -125,12 +125,12 @@ def test_state_that_is_not_saved_fails_the_job(tmp_path):
 def test_test_and_future_data_leave_the_weights_unchanged(tmp_path, monkeypatch, method):
     request = {"models": "mphoenix", "methods": method, "tasks": TASKS}
     clean = run_here(tmp_path / "clean", **request)
-    real = jobs._fields
+    real = jobs.open_samples
 
-    def tampered(spec, device):
-        return real(spec, device) + (spec.split == "test" or spec.name == "wave_1d")
+    def tampered(spec, device, files):
+        return real(spec, device, files) + (spec.split == "test" or spec.name == "wave_1d")
 
-    monkeypatch.setattr(jobs, "_fields", tampered)
+    monkeypatch.setattr(jobs, "open_samples", tampered)
     changed = run_here(tmp_path / "changed", **request)
     for task in ("nagumo_1d", "advection_1d"):
         assert_close(weights(clean, method, task), weights(changed, method, task), atol=0, rtol=0)
@@ -144,7 +144,7 @@ def test_the_kept_checkpoint_is_the_best_on_validation_data(tmp_path, monkeypatc
     monkeypatch.setattr(Descent, "follow_schedule", spoil_the_last_step)
     settings = {"training.epochs": 12, "training.validation_checks": 12}
     results = run_here(tmp_path, settings, models="fno", methods="scratch", tasks="heat_1d")
-    curve = [c.rel_l2 for c in results.records[results.plan.rows[0].trainings["heat_1d"]].curve]
+    curve = [c.rel_l2 for c in results.records[rows_of(results.plan)[0].trainings["heat_1d"]].curve]
     assert errors(results, "fno", "scratch", "validation")["heat_1d"][0] == min(curve) < curve[-1]
 
 
