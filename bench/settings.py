@@ -139,6 +139,8 @@ class ModelSettings(Frozen):
     """The registered model: this one, or the one of which it is a variant."""
     architecture: dict[str, Any]
     """The keywords of the model's constructor that differ from their defaults."""
+    defaults: dict[str, bool | int | float | str] = {}
+    """Its defaults, as far as they are plain values."""
     training: Training
     methods: tuple[str, ...]
     trial: dict[str, Any] = {}

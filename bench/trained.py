@@ -7,7 +7,7 @@ from bench.outcome.comparison import Comparison
 from bench.plan.plan import Row
 from bench.plugins import Files, load_plugins
 from bench.registry import MODELS
-from bench.results import Results, load_results
+from bench.results import Results
 from bench.store.run_folder import RunFolder
 from bench.training.predictor import Predictor
 from bench.training.weights import load_weights, restore
@@ -29,7 +29,11 @@ def load_model(
 
     `task`, `method` and `suite` may be left out where the run leaves no choice.
     """
-    results = load_results(run)
+    folder = RunFolder(run)
+    plan = folder.plan()
+    # Only a sweep's choice needs the records, so a run that is under way can be opened too.
+    swept = any(experiment.settings.sweep for experiment in plan.experiments)
+    results = Results(folder.path, plan, folder.records(plan) if swept else {})
     load_plugins(plugins)
     comparison, task = _comparison(results, model, task, suite, variation)
     if comparison.settings.models[model].base not in MODELS:
@@ -37,10 +41,10 @@ def load_model(
     row = _row(comparison, model, method, seed)
     stage = max(row.evaluations) if stage is None else stage
     require("stage", str(stage), [str(known) for known in row.evaluations])
-    job = results.plan.jobs[row.evaluations[stage]]
+    job = plan.jobs[row.evaluations[stage]]
     assert job.kind == "evaluate"
     cell = next((cell for cell in job.cells if cell.task.name == task), None)
-    files = [RunFolder(run).jobs.weights(key) for key in (cell.needs if cell else ())]
+    files = [folder.jobs.weights(key) for key in (cell.needs if cell else ())]
     if cell is None or not all(file.exists() for file in files):
         raise BadInput(f"{run} has no weights for {model} with {row.method} on {task}")
     return restore(job.model, cell, load_weights(files))

@@ -46,6 +46,8 @@ def execute(options: Namespace) -> int:
                 timing = asdict(worker.call(time_model, job, SECONDS_PER_TIMING))
                 where = plan.environment.model_dump(include={"device", "hardware"})
                 rows.append(timing | {"model": row.model, "profile": options.profile} | where)
+    if not rows:
+        raise BadInput(f"{options.suite} has no model to time; name one with --models")
     print(json.dumps(rows, indent=1) if options.json else _table(rows))
     return 0
 

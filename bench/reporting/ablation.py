@@ -23,20 +23,10 @@ def ablations(comparison: Comparison) -> Iterator[Ablation]:
     for entrant in comparison.learned:
         groups[models[entrant.model].base, entrant.method].append(entrant)
     for (base, method), entrants in groups.items():
-        settings = [
-            models[e.model].architecture | models[e.model].training.model_dump() for e in entrants
-        ]
-        varied = {
-            key
-            for each in settings
-            for key in each
-            if any(o.get(key) != each[key] for o in settings)
-        }
+        own = [models[entrant.model] for entrant in entrants]
+        settings = [m.defaults | m.architecture | m.training.model_dump() for m in own]
+        keys = {key for each in settings for key in each}
+        varied = [key for key in keys if len({str(each.get(key)) for each in settings}) > 1]
         if len(varied) == 1:
-            (setting,) = varied
-            # A setting at its default is not recorded, but the variant's name usually tells it.
-            values = [
-                str(each.get(setting, f"default\n({e.model})"))
-                for each, e in zip(settings, entrants, strict=True)
-            ]
-            yield Ablation(base, method, setting, values, entrants)
+            values = [str(each.get(varied[0], "default")) for each in settings]
+            yield Ablation(base, method, varied[0], values, entrants)

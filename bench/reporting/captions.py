@@ -123,6 +123,11 @@ def _data_note(data: TaskData) -> str:
         f"{data.source}; {' x '.join(map(str, problem.grid))} points; "
         f"{'steady' if problem.steady else frames}; {counts}.",
         *[f"Epochs are added to give the steps of {data.usual:,} samples."] * more_epochs,
+        *(
+            f"The rollout has {spec.frames - problem.input_frames} frames."
+            for spec in data.held_out
+            if spec.evaluation == "rollout"
+        ),
         *data.remarks,
     ]
     return " ".join(sentences)

@@ -59,7 +59,7 @@ def count(value: float) -> str:
 
 
 def spreadsheet_text(text: str) -> str:
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,8 @@ def _latex(text: str) -> str:
 
     def printable(letter: str) -> bool:
         base, *marks = list(unicodedata.normalize("NFD", letter))
-        return letter in "±ßøØæÆ" or (base.isascii() and set(marks) <= ACCENTS and len(marks) < 2)
+        plain = base.isascii() and base.isprintable()
+        return letter in "±ßøØæÆ" or (plain and set(marks) <= ACCENTS and len(marks) < 2)
 
     letters = unicodedata.normalize("NFC", text)
     return "".join(c if printable(c) else f"<U+{ord(c):04X}>" for c in letters).translate(LATEX)

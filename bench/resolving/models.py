@@ -1,5 +1,6 @@
 """A model's settings, from the layers that mention it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -29,10 +30,10 @@ def model_settings(
     """A size that only the profile asks for shrinks to fit a small grid. The user's never do."""
     usual, usual_training = _collect(name, base, profile)
     own, own_training = _collect(name, base, [*given, Layer(models={name: trial})])
-    place = "sweep" if trial else "models"
+    schema, place = architecture_schema(base), "sweep" if trial else "models"
 
     def checked(architecture: Table) -> Table:
-        valid = validate(architecture_schema(base), architecture, prefix=f"{place}.{name}.")
+        valid = validate(schema, architecture, prefix=f"{place}.{name}.")
         return valid.model_dump(mode="json", exclude_defaults=True)
 
     architecture = checked(usual | own)
@@ -40,13 +41,19 @@ def model_settings(
         for problem in problems:
             while smaller := _refused(base, problem, architecture, own):
                 architecture = checked(architecture | smaller)
+    defaults = {key: field.default for key, field in schema.model_fields.items()}
     return ModelSettings(
         base=base,
+        defaults={key: value for key, value in defaults.items() if _is_plain(value)},
         architecture=architecture,
         training=validate(Training, usual_training | own_training, prefix="training."),
         methods=methods,
         trial=trial,
     )
+
+
+def _is_plain(value: Any) -> bool:
+    return type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value))
 
 
 def _collect(name: str, base: str, layers: list[Layer]) -> tuple[Table, Table]:

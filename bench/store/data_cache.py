@@ -6,7 +6,7 @@ from filelock import FileLock
 
 from bench.datasets.collection import Collection, View
 from bench.datasets.dataset import Dataset
-from bench.datasets.errors import require_disk
+from bench.datasets.errors import require_disk, require_memory
 from bench.datasets.readers import own_format
 from bench.errors import BadInput
 from bench.resolving.tasks import generator_of
@@ -15,6 +15,8 @@ from bench.store.files import cache_folder, replacing
 
 # A larger set of samples stays on disk, and is read batch by batch.
 IN_MEMORY_BYTES = 2**30
+# A solver holds its batch in float64, and twice while it puts the frames together.
+BATCH_COPIES = 4
 DISK_ADVICE = "use fewer samples or points, or set BENCH_CACHE to a folder with more room"
 
 
@@ -39,14 +41,22 @@ def cached(spec: DataSpec) -> Collection:
                 raise BadInput(
                     f"the cache lost its copy of {spec.name}; repeat the command"
                 ) from None
-            require_disk(spec.samples * spec.sample_bytes, path.parent, spec.name, DISK_ADVICE)
+            require_room(spec, path, DISK_ADVICE)
             with replacing(path, locked=True) as temporary:
                 generate(spec, temporary)
             return Collection.open([str(path)])
 
 
 def cached_dataset(spec: DataSpec) -> Dataset:
+    what = f"{spec.name}: loading {spec.samples:,} samples"
+    require_memory(spec.samples * spec.sample_bytes, what, "ask for fewer, or fewer points")
     return cached(spec).load(View(frames=range(spec.frames)))
+
+
+def require_room(spec: DataSpec, path: Path, advice: str, threads: int = 1) -> None:
+    require_disk(spec.samples * spec.sample_bytes, path.parent, spec.name, advice)
+    batch_bytes = BATCH_COPIES * generator_of(spec.name).batch * spec.sample_bytes
+    require_memory(threads * batch_bytes, f"solving {spec.name}", "ask for fewer frames or points")
 
 
 def generate(spec: DataSpec, path: Path, threads: int = 1) -> None:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from bench.datasets.dataset import BLOCK_BYTES, FLOAT_BYTES, Block
-from bench.datasets.readers.recognition import open_recording
+from bench.datasets.readers.recognition import blamed_on, open_recording
 from bench.metrics import Trajectories
 from bench.settings import DataSpec
 from bench.store.data_cache import IN_MEMORY_BYTES, cached
@@ -24,8 +24,10 @@ class Samples(Protocol):
 
 class Streamed:
     def __init__(self, spec: DataSpec, device: str, files: ExitStack) -> None:
-        self.recording = files.enter_context(open_recording(cached(spec).members[0].location))
-        self.spec, self.device = spec, device
+        self.spec, self.device, self.path = spec, device, cached(spec).members[0].location
+        # Closed apart, or an error of the model's would pass through it and be blamed on the file.
+        files.callback((own := ExitStack()).close)
+        self.recording = own.enter_context(open_recording(self.path))
 
     def __len__(self) -> int:
         return self.spec.samples
@@ -36,7 +38,8 @@ class Streamed:
         else:
             runs = [range(number, number + 1) for number in which.tolist()]
         frames = range(self.spec.frames)
-        parts = [_joined(self.recording.read(run, frames)) for run in runs]
+        with blamed_on(self.path):
+            parts = [_joined(self.recording.read(run, frames)) for run in runs]
         return (parts[0] if len(parts) == 1 else torch.cat(parts)).to(self.device)
 
 

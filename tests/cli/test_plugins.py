@@ -76,7 +76,7 @@ def test_an_error_is_shown_with_the_plugins_file_and_line(
     printed = capsys.readouterr().err
     assert message in printed
     assert f"mine.py, line {line})" in printed
-    assert "Traceback" not in printed
+    assert ("Traceback" in printed, "damaged" in printed) == (False, False)
 
 
 def test_a_built_in_name_cannot_be_taken():

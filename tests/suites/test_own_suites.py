@@ -168,7 +168,8 @@ def test_every_error_follows_from_the_stored_weights_in_a_fresh_process(
     everything, python, tmp_path
 ):
     script = f"""
-import bench, json, numpy, pandas
+import bench, functools, json, numpy, pandas
+load_dataset, load_model = map(functools.cache, (bench.load_dataset, bench.load_model))
 run = {str(everything.folder)!r}
 rows = pandas.read_csv(run + "/metrics.csv").query("metric == 'rel_l2'")
 gaps = []
@@ -177,9 +178,9 @@ for row in rows[~rows.evaluation.str.contains("trial")].itertuples():
     if split.startswith(("test_", "validation_")):
         split, _, variation = split.partition("_")
     choice = dict(split="test", frames=50) if split == "rollout" else dict(split=split)
-    fields = bench.load_dataset(row.task, profile="smoke", **choice).fields
+    fields = load_dataset(row.task, profile="smoke", **choice).fields
     where = dict(method=row.method, task=row.task, stage=row.stage, seed=row.seed)
-    model = bench.load_model(run, row.model, variation=variation, **where)
+    model = load_model(run, row.model, variation=variation, **where)
     future = fields[:, 10:].astype(float)
     miss = model(fields[:, :10], frames=future.shape[1]).numpy() - future
     error = numpy.sqrt((miss**2).sum((1, 2, 3)) / (future**2).sum((1, 2, 3))).mean()

@@ -15,7 +15,7 @@ from bench.reporting.figures.errors import plot_measures
 def epoch_times(comparison: Comparison) -> Figure:
     settings, title = comparison.settings, "Seconds for an epoch"
     figure, machines = _by_machine(comparison, title, height=0.32 * len(comparison.learned))
-    first = "pretraining, all its tasks" if settings.new_tasks else "all tasks"
+    first = "all the pretraining tasks" if settings.new_tasks else "one pass over all the tasks"
     # An epoch of pretraining passes over all its tasks, and one of adaptation over a single task.
     phases = {
         first: (settings.pretraining_tasks, len(settings.pretraining_tasks)),
@@ -42,6 +42,7 @@ def epoch_times(comparison: Comparison) -> Figure:
         for bars in axes.containers:
             axes.bar_label(bars, fmt="%.3g", padding=2, size=7.5)  # type: ignore[arg-type]
         axes.set(ylabel="")
+        axes.margins(x=0.1)
     colours = zip(
         times["phase"].unique(), sns.color_palette("colorblind", desat=0.75), strict=False
     )
