@@ -73,7 +73,8 @@ def _general_caveats(results: Results) -> Iterator[str]:
 
 def _caveats(comparison: Comparison) -> Iterator[str]:
     yield from troubles(comparison)
+    tasks: dict[str, list[str]] = {}
     for task, losers in beaten(comparison).items():
         everyone = len(losers) == len(comparison.learned) > 1
-        who = "every learned row" if everyone else "; ".join(losers)
-        yield f"On {task} a yardstick beats {who}."
+        tasks.setdefault("every learned row" if everyone else "; ".join(losers), []).append(task)
+    yield from (f"On {', '.join(names)} a yardstick beats {who}." for who, names in tasks.items())

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bench.outcome.merging import merge
 from bench.reporting.contents import sections
+from bench.reporting.latex import latex
 from bench.reporting.page import page
 from bench.reporting.table import spreadsheet_text
 from bench.results import Results, load_results
@@ -42,7 +43,7 @@ def write_report(results: Results, *, redraw: bool = False) -> None:
     for stem, table in (item for section in contents for item in section.tables.items()):
         forms = {
             "csv": table.csv(results.plan.caveat),
-            "tex": table.latex(),
+            "tex": latex(table),
             "md": table.markdown(),
         }
         for suffix, text in forms.items():

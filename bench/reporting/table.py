@@ -1,26 +1,15 @@
-"""One table, written as CSV, LaTeX, Markdown or plain text. Names stay text in each."""
+"""One table, written as CSV, Markdown or plain text. Names stay text in each."""
 
 import csv
 import io
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tabulate import tabulate
 
 from bench.outcome.measure import Measure
-
-LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
-    | {"[": "{[}", "]": "{]}", "*": "{*}"}
-)
-# A longer table would run off a LaTeX page, so it goes on in another.
-ROWS_PER_PAGE = 28
-ACCENTS = set("\u0300\u0301\u0302\u0303\u0308\u030a\u0327")
 
 
 @dataclass(frozen=True)
@@ -100,35 +89,7 @@ class Table:
         notes = "\n".join(f"- {_markdown(note)}" for note in self.notes)
         return "\n\n".join([_markdown(self.caption), body, notes]).rstrip() + "\n"
 
-    def latex(self) -> str:
-        def line(entries: Sequence[Entry]) -> str:
-            texts = [(_latex(entry.text), entry.best) for entry in entries]
-            return " & ".join(rf"\textbf{{{t}}}" if best else t for t, best in texts) + r" \\"
-
-        lines = [r"% Needs \usepackage{booktabs}; with graphicx a wide table shrinks to the page."]
-        for start in range(0, len(self.rows), ROWS_PER_PAGE):
-            last = start + ROWS_PER_PAGE >= len(self.rows)
-            lines += [
-                r"\begin{table}",
-                r"\centering",
-                r"\providecommand{\resizebox}[3]{#3}",
-                rf"\caption{{{_latex(self.caption)}{' (Continued.)' * bool(start)}}}",
-                r"\smallskip",
-                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\small%",
-                rf"\begin{{tabular}}{{{''.join(side[0] for side in self._sides())}}}",
-                r"\toprule",
-                line([Entry(heading) for heading in self.columns.values()]),
-                r"\midrule",
-                *map(line, self.rows[start : start + ROWS_PER_PAGE]),
-                r"\bottomrule",
-                r"\end{tabular}}",
-                r"\par\smallskip\raggedright\scriptsize",
-                *([_latex(" ".join(self.notes)) + r"\par"] if last and self.notes else []),
-                r"\end{table}",
-            ]
-        return "\n".join(lines) + "\n"
-
-    def _sides(self) -> list[str]:
+    def sides(self) -> list[str]:
         return ["left"] * self.labels + ["right"] * (len(self.columns) - self.labels)
 
     def _grid(self, show: Callable[[Entry], str], style: str) -> str:
@@ -136,7 +97,7 @@ class Table:
             [[show(entry) for entry in row] for row in self.rows],
             [show(Entry(heading)) for heading in self.columns.values()],
             tablefmt=style,
-            colalign=self._sides(),
+            colalign=self.sides(),
             disable_numparse=True,
         )
 
@@ -144,15 +105,3 @@ class Table:
 def _markdown(text: str) -> str:
     # An underscore inside a word is not emphasis, and reads better left alone.
     return re.sub(r"([\\`*\[\]<>|&$~]|\b_|_\b)", r"\\\1", text)
-
-
-def _latex(text: str) -> str:
-    """pdflatex stops at a letter that its fonts lack, so that one is given by its number."""
-
-    def printable(letter: str) -> bool:
-        base, *marks = list(unicodedata.normalize("NFD", letter))
-        plain = base.isascii() and base.isprintable()
-        return letter in "±ßøØæÆ" or (plain and set(marks) <= ACCENTS and len(marks) < 2)
-
-    letters = unicodedata.normalize("NFC", text)
-    return "".join(c if printable(c) else f"<U+{ord(c):04X}>" for c in letters).translate(LATEX)

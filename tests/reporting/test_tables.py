@@ -11,6 +11,7 @@ from scipy import stats
 
 from bench.outcome.measure import Measure, mean_of
 from bench.reporting import continual
+from bench.reporting.latex import latex
 from bench.reporting.ranking import ranked
 from bench.reporting.table import Entry, Table, measured, percent
 from bench.reporting.tables import summary_table
@@ -53,8 +54,8 @@ def test_only_zero_is_shown_as_zero(fraction, text):
 def test_names_stay_text():
     table = Table("50%", {"m": "m", "e": "e"}, [[Entry("=a_b&<c>|"), Entry("1", -1.0)]], labels=1)
     assert list(csv.reader(io.StringIO(table.csv())))[1] == ["'=a_b&<c>|", "-1.0"]
-    assert r"=a\_b\&\textless{}c\textgreater{}\textbar{} & 1 \\" in table.latex()
-    assert r"\caption{50\%}" in table.latex()
+    assert r"=a\_b\&\textless{}c\textgreater{}\textbar{} & 1 \\" in latex(table)
+    assert r"\caption{50\%}" in latex(table)
     assert r"=a_b\&\<c\>\|" in table.markdown()
 
 
@@ -108,3 +109,10 @@ def test_a_lead_within_the_noise_is_not_bold_alone():
     assert [entry.best for entry in entries] == [True, True, False, False, False]
     table = Table("", {"error": "error"}, [[entry] for entry in entries], labels=0)
     assert table.csv().splitlines()[0] == "error,error_ci95,error_p"
+
+
+def test_a_large_latex_table_is_cut_up_and_loses_no_cell():
+    rows = [[Entry(f"r{r}"), *(Entry(f"cell {r} of {c}.") for c in range(20))] for r in range(40)]
+    text = latex(Table("", {str(c): "heading" for c in range(21)}, rows, labels=1))
+    assert all(text.count(entry.text) == 1 for row in rows for entry in row[1:])
+    assert text.count("r39 &") == 3 < text.count(r"\begin{table}")

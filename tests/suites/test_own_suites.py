@@ -302,7 +302,7 @@ def test_the_page_needs_nothing_else_and_starts_with_its_caveats(smoke):
     in_order = [
         "it is not a result",
         "one seed cannot",
-        "On wave a yardstick beats every",
+        "wave a yardstick beats every",
         "after the last task",
         "python -m bench run --suite sequential_1d --profile smoke",
     ]

@@ -84,14 +84,18 @@ def add_legend(figure: Figure, styles: Iterable[tuple[str, dict[str, Any]]]) -> 
     figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
 
 
-def logarithmic(axes: Axes, which: str = "y") -> None:
-    """Label the axis with plain numbers, and with enough of them when its range is narrow."""
-    axis = getattr(axes, f"{which}axis")
+def logarithmic(axes: Axes) -> None:
+    """Label the error axis with plain numbers, and with enough of them when its range is narrow."""
+    axis = axes.yaxis
     if not 0 < axis.get_data_interval()[1] < math.inf:
         return
-    getattr(axes, f"set_{which}scale")("log")
+    axes.set_yscale("log")
     low, high = axis.get_view_interval()
-    steps = (1,) if high > 100 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
+    if high < 2 * low:
+        # Or a difference of a percent would fill the figure.
+        middle = math.sqrt(low * high)
+        axes.set_ylim(middle / 1.42, middle * 1.42)
+    steps = (1,) if high > 100 * low else (1, 2, 5) if high > 10 * low else range(1, 10)
     axis.set_major_locator(LogLocator(subs=tuple(steps)))
     axis.set_major_formatter(
         FuncFormatter(lambda value, _: f"{value:.3g}" if value < 1e3 else f"{value:,.0f}")

@@ -104,7 +104,7 @@ def ablation_figure(comparison: Comparison, ablation: Ablation) -> Figure:
         axes.set(xlabel=ablation.setting, ylabel=label)
     logarithmic(grid[0])
     if timed:
-        grid[1].set_ylim(bottom=0)
+        grid[1].set_ylim(0, 1.1 * grid[1].get_ylim()[1])
     add_legend(figure, ((names[task], look) for task, look in styles.items()))
     return figure
 
