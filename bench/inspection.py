@@ -17,8 +17,6 @@ from bench.errors import BadInput
 
 # The ranges come from no more than this.
 BYTES_READ = 2**27
-FRAMES_DRAWN = 4
-CHANNELS_DRAWN = 8
 
 
 def inspect(files: Files) -> dict[str, Any]:
@@ -84,60 +82,16 @@ def as_text(facts: dict[str, Any]) -> str:
 
 
 def draw_sample(files: Files, sample: int, path: Path) -> None:
-    from bench.reporting.figures.canvas import blank, save
+    from bench.reporting.figures.canvas import save
+    from bench.reporting.figures.data_sample import sample_figure
 
     whole = files.open()["train"]
     if not 0 <= sample < whole.samples:
         raise BadInput(f"{whole.path}: has the samples 0 to {whole.samples - 1}, not {sample}")
     if path.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise BadInput(f"--draw takes a .png, .pdf or .svg file, not {path}")
-    rows = _planes(_first_part(whole.part(sample, sample + 1)))[:CHANNELS_DRAWN]
-    columns = max(map(len, rows))
-
-    def draw() -> Any:
-        figure = blank(
-            max(5, 3 * columns),
-            0.5 + 2.6 * len(rows),
-            f"Sample {sample} of {whole.members[0].metadata.name}",
-        )
-        for row, planes in enumerate(rows):
-            for column, (title, (across, up), (x, y), values) in enumerate(planes):
-                axes = figure.add_subplot(len(rows), columns, row * columns + column + 1)
-                if values.ndim == 1:
-                    axes.plot(x, values)
-                else:
-                    figure.colorbar(axes.pcolormesh(x, y, values, rasterized=True))
-                axes.set(title=title, xlabel=across, ylabel=up)
-        return figure
-
-    save(draw, [path])
-
-
-Plane = tuple[str, tuple[str, str], tuple[np.ndarray, np.ndarray], np.ndarray]
-
-
-def _planes(data: Dataset) -> list[list[Plane]]:
-    """For each channel: space against time in 1D, and otherwise a few frames. 3D is cut in half."""
-    x, *others = data.coordinates
-
-    def plane(title: str, values: np.ndarray) -> Plane:
-        middle = values[..., values.shape[-1] // 2] if values.ndim == 3 else values
-        return title, ("x", "y" if others else ""), (x, others[0] if others else x), middle.T
-
-    frames = dict.fromkeys(np.linspace(0, len(data.times) - 1, FRAMES_DRAWN).round().astype(int))
-    rows = [
-        [
-            plane(name if data.steady else f"{name}, t = {data.times[n]:.4g}", values[n])
-            for n in frames
-        ]
-        if others or len(data.times) <= FRAMES_DRAWN
-        else [(name, ("x", "t"), (x, data.times), values)]
-        for name, values in zip(data.channels, np.moveaxis(data.fields[0], 1, 0), strict=True)
-    ]
-    inputs = [
-        plane(*named) for named in zip(data.constant_channels, data.constants[0], strict=True)
-    ]
-    return [inputs + [row[0] for row in rows]] if data.steady else rows + [inputs] * bool(inputs)
+    data = _first_part(whole.part(sample, sample + 1))
+    save(lambda: sample_figure(data, f"Sample {sample} of {whole.path}"), [path])
 
 
 def _first_part(whole: Collection) -> Dataset:

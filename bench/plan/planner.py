@@ -12,6 +12,7 @@ from bench.plan.environment import describe_environment
 from bench.plan.jobs import Cell, EvaluateJob, Job, Lesson, ModelSpec, SimilarityJob, TrainJob
 from bench.plan.plan import Environment, Experiment, ModelFacts, Origin, Plan, Row
 from bench.registry import MODELS
+from bench.resolving.command import command_of
 from bench.resolving.request import Request
 from bench.settings import Settings
 
@@ -26,7 +27,9 @@ def make_plan(request: Request, device: str = "auto") -> Plan:
     return Plan(
         name=request.name,
         profile=request.profile,
-        origins=(Origin(command=request.command(), code_version=version, environment=environment),),
+        origins=(
+            Origin(command=command_of(request), code_version=version, environment=environment),
+        ),
         experiments=experiments,
         jobs=board.jobs,
     )

@@ -1,6 +1,7 @@
 """What a reader must know to trust a table: the run's conditions, and what differed."""
 
 import re
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from string import ascii_uppercase
@@ -150,16 +151,20 @@ def _model_notes(comparison: Comparison) -> Iterator[str]:
     }
     for name, recipe in recipes.items():
         # What most models share goes without saying.
-        usual = {key: max(v := [r[key] for r in recipes.values()], key=v.count) for key in recipe}
-        model = settings.models[name]
-        told = [
-            f"is {model.base}" * (model.base != name),
-            model.architecture and f"has {listed(model.architecture)}",
-            (own := {k: v for k, v in recipe.items() if v != usual[k]})
-            and f"is trained with {listed(own)}",
-        ]
-        if any(told):
-            yield f"{name} {', and '.join(str(part) for part in told if part)}."
+        own = {
+            key: value
+            for key, value in recipe.items()
+            if value != statistics.mode(other[key] for other in recipes.values())
+        }
+        model, clauses = settings.models[name], []
+        if model.base != name:
+            clauses.append(f"is {model.base}")
+        if model.architecture:
+            clauses.append(f"has {listed(model.architecture)}")
+        if own:
+            clauses.append(f"is trained with {listed(own)}")
+        if clauses:
+            yield f"{name} {', and '.join(clauses)}."
     if settings.sweep:
         trials = len(next(iter(settings.sweep.values())))
         yield f"Each row is the best of {trials} trials on validation data; see the sweep table."

@@ -14,7 +14,7 @@ from bench.datasets.readers.plain import Hints
 from bench.datasets.splits import Files, complete
 from bench.errors import BadInput
 from bench.resolving.tasks import TaskRequest, rollout_frames, task_data
-from bench.settings import FileData, Frozen, TaskData
+from bench.settings import REGENERATED, FileData, Frozen, TaskData
 from bench.store.copies import Selection, copy_samples
 from bench.suite import Table
 from bench.validation import validate
@@ -161,12 +161,14 @@ def _limited(whole: Collection, data: FileData, key: str, given: Table) -> Colle
     return whole.evenly(min(count, whole.samples))
 
 
-def _source(train: Collection) -> str:
-    first, more = train.members[0].metadata, len(train.members) - 1
-    made = first.source.startswith("regenerated")
-    return (f"regenerated, from the file {first.name}" if made else first.source) + (
-        f" and {more} more" * bool(more)
-    )
+def _source(files: Collection) -> str:
+    """Name the files, and say if any of them holds regenerated data."""
+    first, more = files.members[0].metadata, len(files.members) - 1
+    others = f" and {more} more" * bool(more)
+    made = [member.metadata.source.startswith(REGENERATED) for member in files.members]
+    if any(made):
+        return f"{'' if all(made) else 'partly '}{REGENERATED}, from the file {first.name}{others}"
+    return first.source + others
 
 
 def _what_was_taken(sets: dict[str, Collection], chosen: dict[str, Selection]) -> Iterator[str]:
@@ -182,8 +184,7 @@ def _what_was_taken(sets: dict[str, Collection], chosen: dict[str, Selection]) -
         if (kept := chosen[name].collection.samples) < whole.samples:
             yield f"{name}: the first {kept:,} of {whole.samples:,} samples are used."
         if whole.members[0].location != train.members[0].location and "test" in name:
-            own = whole.describe(view)
-            yield f"{name} is from {own.name}, on {_sizes(own.grid)} points."
+            yield f"{name}: {_source(whole)}; {_sizes(whole.describe(view).grid)} points."
     yield f"The data are {'' if metadata.periodic else 'not '}taken as periodic."
 
 

@@ -1,14 +1,13 @@
 """A user's request, and the experiments that it stands for."""
 
 import re
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from bench.choices import split_names
-from bench.datasets.readers.access import file_name, is_remote, shown
+from bench.datasets.readers.access import file_name, is_remote
 from bench.errors import BadInput, require, unknown
 from bench.methods import METHODS
 from bench.registry import DATASETS, MODELS
@@ -61,20 +60,6 @@ class Request:
             if ours or any(key.rpartition(".")[2] in str(error) for key in self.overrides):
                 raise
             raise BadInput(f"{self.suite}: {error}") from None
-
-    def command(self) -> str:
-        words = ["python", "-m", "bench", "run", *(["--suite", self.suite] if self.suite else [])]
-        for key, value in self.files.items():
-            for item in [value] if isinstance(value, str | bool) else value:
-                flags = {True: ["--periodic"], False: ["--no-periodic"]}
-                words += flags[item] if isinstance(item, bool) else [FILE_OPTIONS[key], shown(item)]
-        words += ["--profile", self.profile, *(["--seeds", str(self.seeds)] * (self.seeds > 1))]
-        for kind in ("models", "methods", "tasks"):
-            if names := getattr(self, kind):
-                words.append(f"--{kind}={names if isinstance(names, str) else ','.join(names)}")
-        for key, value in self.overrides.items():
-            words += ["--set", f"{key}={_toml(value)}"]
-        return shlex.join(words + [word for file in self.plugins for word in ("--plugin", file)])
 
     def _suites(self) -> dict[str, Suite]:
         if self.files and "files" not in self.files:
@@ -209,12 +194,3 @@ def _unknown_setting(key: str, models: Mapping[str, str]) -> BadInput:
     known += [f"models.{m}.{name}" for m, base in models.items() for name in setting_names(base)]
     # A bare name, such as "epochs", most likely means the setting that ends in it.
     return unknown("setting", key, [name for name in known if name.endswith(f".{key}")] or known)
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        items = (f"'{shown(item)}'" if isinstance(item, str) else _toml(item) for item in value)
-        return f"[{', '.join(items)}]"
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{k} = {_toml([v])[1:-1]}" for k, v in value.items()) + "}"
-    return str(value).lower() if isinstance(value, bool) else shown(str(value))

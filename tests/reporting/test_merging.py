@@ -1,10 +1,18 @@
+import shlex
+from pathlib import Path
+
+import numpy as np
 import pandas as pd
 import pytest
 
 import bench
 from bench.cli import main
+from bench.plugins import load_plugins
 from bench.store.run_folder import RunFolder
+from tests import files
 from tests.helpers import errors, run_here, without_timings
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.fixture
@@ -94,3 +102,25 @@ def test_a_folder_of_runs_stands_for_them_all(run, tmp_path):
     assert list(table["heat_1d"][["FNO", "WNO"]] == "not run") == [True, False]
     beside = bench.report(tmp_path / "published", run("mine", models="unet"), out=tmp_path / "few")
     assert set(beside.metrics["model"]) & {"fno", "wno", "unet"} == {"fno", "unet"}
+
+
+def test_an_edited_model_is_not_taken_for_its_earlier_self(run, tmp_path):
+    folders = []
+    for width in (4, 6):
+        plugin = tmp_path / "my_model.py"
+        plugin.write_text(f"{(EXAMPLES / 'my_model.py').read_text()}\nWIDTH = {width}\n")
+        load_plugins(plugin)
+        folders.append(run(f"width {width}", models="my_model"))
+    with pytest.raises(bench.BadInput, match=r"models\.my_model\.code is"):
+        bench.report(*folders, out=tmp_path / "both")
+
+
+def test_the_recorded_command_repeats_the_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    np.save("my data.npy", files.waves(12, 4, 16))
+    settings = {"training.loss": "mse", "models.fno.coordinates": False, "data.stride": 2}
+    choice = {"axes": "N,T,X", "periodic": True, "models": ["fno"], "settings": settings}
+    first = bench.run(data="my data.npy", profile="smoke", seeds=2, **choice)
+    capsys.readouterr()
+    assert main(shlex.split(first.plan.origins[0].command)[3:]) == 0
+    assert (capsys.readouterr().err, list(first.folder.parent.iterdir())) == ("", [first.folder])

@@ -197,3 +197,14 @@ def test_nothing_is_forecast_outside_a_masked_domain():
     data = bench.load_dataset("darcy_triangle_2d", 2, profile="smoke")
     forecast = Predictor(job.model, job.lessons[0].task)(data.constants[:, None])
     assert np.array_equal(forecast[:, 0, 0] != 0, data.constants[:, 1] == 1)
+
+
+@pytest.mark.parametrize("kind", ["volume", "nothing"])
+def test_a_whole_run_on_a_volume_and_on_nothing_but_zeros(tmp_path, kind):
+    fields = np.stack([files.waves(12, 4, 6, 8, 10, seed=seed) for seed in range(5)], axis=2)
+    fields = fields if kind == "volume" else np.zeros((12, 4, 3, 16))
+    path = files.pdebench_flow(tmp_path / "a.hdf5", fields)
+    results = bench.run(data=path, profile="smoke", out=tmp_path / "out")
+    assert results.ok
+    assert "density" in (results.folder / "tables" / "channels.md").read_text()
+    assert (results.folder / "figures" / "sample_a.png").exists()

@@ -69,9 +69,8 @@ def error_against_time(comparison: Comparison) -> Figure:
             )
             plot_measures(axes, [seconds.mean], [error], 100, legend[entrant.name])
         for entrant in best:
-            look = legend[f"best yardstick: {entrant.name}"] = looks([entrant], marker=None)[
-                entrant
-            ]
+            (look,) = looks([entrant], marker=None).values()
+            legend[f"best yardstick: {entrant.name}"] = look
             axes.axhline(100 * entrant.measure("rel_l2", *tasks).mean, **look)
         axes.set(xlabel="seconds", ylabel=ERROR_LABEL, xlim=(0, None))
         logarithmic(axes)
