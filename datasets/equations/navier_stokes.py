@@ -21,6 +21,8 @@ class NavierStokes(NonlinearEquation):
     viscosity: float = 1e-3
     forcing: float = 0.1
 
+    channels = ("vorticity",)
+
     @property
     def homogeneous(self) -> bool:
         return not self.forcing

@@ -95,7 +95,7 @@ def logarithmic(axes: Axes) -> None:
         # Or a difference of a percent would fill the figure.
         middle = math.sqrt(low * high)
         axes.set_ylim(middle / 1.42, middle * 1.42)
-    steps = (1,) if high > 100 * low else (1, 2, 5) if high > 10 * low else range(1, 10)
+    steps = (1,) if high > 500 * low else (1, 2, 5) if high > 10 * low else range(1, 10)
     axis.set_major_locator(LogLocator(subs=tuple(steps)))
     axis.set_major_formatter(
         FuncFormatter(lambda value, _: f"{value:.3g}" if value < 1e3 else f"{value:,.0f}")

@@ -59,7 +59,8 @@ def error_over_time(comparison: Comparison, evaluation: str) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         axes.set(xlabel="predicted frame", ylabel=ERROR_LABEL)
         logarithmic(axes)
-    add_legend(figure, ((e.name, look) for e, look in styles.items()))
+    drawn = [e for e in styles if any(e.cell(task, evaluation)[0].frames for task in sets)]
+    add_legend(figure, ((entrant.name, styles[entrant]) for entrant in drawn or styles))
     return figure
 
 

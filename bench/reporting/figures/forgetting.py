@@ -25,7 +25,8 @@ def forgetting_heatmap(comparison: Comparison, entrant: Entrant) -> Figure:
     errors = 100 * np.array([[cell.value for cell in row] for row in cells], dtype=float)
     names = list(short_names(settings).values())
     width = max(6, 2.8 + len(names) * max(0.95, 0.075 * max(map(len, names))))
-    figure = blank(width, 1.7 + 0.45 * len(cells), entrant.name, comparison)
+    title = entrant.name + " (± is the 95% interval)" * (len(entrant.rows) > 1)
+    figure = blank(width, 1.7 + 0.45 * len(cells), title, comparison)
     axes = figure.subplots()
     sns.heatmap(
         errors.clip(*PERCENT_RANGE),
