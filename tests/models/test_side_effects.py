@@ -26,16 +26,17 @@ def state():
 before = state()
 from bench.architecture import build_model
 from bench.registry import MODELS
-from bench.resolving.request import Request
+from bench.suite import merged, read_profile
 
 heavy = {"mphoenix": "pytorch_wavelets", "neuralop_fno": "neuralop", "deeponet": "sklearn"}
 for name, entry in MODELS.items():
     problem = bench.Problem(grid=(32,) * entry.dims[0], input_frames=2, output_frames=2)
     assert heavy.get(name) not in sys.modules, name
-    request = Request(suite="sequential_1d", profile="smoke", models=name)
+    layers = read_profile("smoke", ["all", f"{entry.dims[0]}d"])
+    architecture = merged(layer.models.get(name, {}) for layer in layers)
+    architecture.pop("training", None)
     with mock.patch("torch.cuda.is_available", return_value=name == "deeponet"):
-        (settings,) = request.resolve(entry.dims[0])
-        build_model(name, problem, settings.models[name].architecture)
+        build_model(name, problem, architecture)
     assert state() == before, (name, [new for old, new in zip(before, state()) if old != new])
 assert "pkg_resources" not in sys.modules
 """

@@ -117,6 +117,6 @@ def test_a_suite_file_saved_on_windows(tmp_path):
         'pretraining_tasks = ["heat_1d"]\r\n[compare]\r\nwno = ["joint"]\r\n[data]\r\nseed = 4\r\n'
     )
     (tmp_path / "mine.toml").write_bytes(text.encode("utf-8-sig"))
-    settings = plan_of(suite=str(tmp_path / "mine.toml")).settings
+    settings = settings_of(plan_of(suite=str(tmp_path / "mine.toml")))
     assert (settings.suite, settings.data["heat_1d"].train.seed) == ("mine", 4)
     assert settings.models["wno"].methods == ("joint",)
