@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from bench.errors import BadInput as BadInput
     from bench.loading import load_dataset as load_dataset
     from bench.models.problem import Problem as Problem
+    from bench.outcome.regression import compare as compare
     from bench.plugins import register_dataset as register_dataset
     from bench.plugins import register_model as register_model
     from bench.reporting.report import report as report
@@ -34,6 +35,7 @@ _HOMES = {
     "Results": "results",
     "Simulation": "datasets.simulation",
     "check": "checking",
+    "compare": "outcome.regression",
     "SpectralGrid": "datasets.grid",
     "load_dataset": "loading",
     "load_model": "trained",

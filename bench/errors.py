@@ -1,5 +1,6 @@
 """Bad input, and how it is put to the user."""
 
+import errno
 import re
 import traceback
 from collections.abc import Collection, Iterator
@@ -9,6 +10,12 @@ from pathlib import Path
 
 from bench.datasets.errors import BadInput as BadInput
 from bench.fingerprint import LIBRARY_FOLDERS, PACKAGE
+
+DISK_FULL = "the disk is full. Finished jobs are kept: make room and repeat the command"
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which stops a command as Ctrl-C does."""
 
 
 class WorkFailed(RuntimeError):
@@ -44,6 +51,10 @@ def blaming(place: object) -> Iterator[None]:
 def check_name(kind: str, name: str) -> None:
     if not name or name != name.strip() or not name.isprintable() or set(name) & set(",./\\"):
         raise BadInput(f"{name!r} cannot name a {kind}: leave out commas, dots and slashes")
+
+
+def out_of_room(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def describe(error: BaseException) -> str:

@@ -42,13 +42,16 @@ def source_fingerprint(source: str, folder: Path | None = None, package: str = "
     return digest(source, *(sources[name] for name in sorted(sources)))
 
 
-def package_fingerprint() -> str:
-    """Hash all source and settings files: the code version that a run records."""
+def code_version() -> str:
+    """Return the release with a hash of all source and settings files, as a run records it."""
+    import importlib.metadata
+
     # The two folders are links in a checkout, and a recursive search does not follow links.
     folders = [PACKAGE, PACKAGE / "models", PACKAGE / "datasets"]
     paths = {path for folder in folders for path in folder.rglob("*.*")}
     wanted = sorted(path for path in paths if path.suffix in (".py", ".toml"))
-    return digest(*(path.read_text(encoding="utf-8") for path in wanted))
+    contents = digest(*(path.read_text(encoding="utf-8") for path in wanted))
+    return f"{importlib.metadata.version('operator-bench')}+{contents}"
 
 
 @cache

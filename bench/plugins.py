@@ -45,12 +45,14 @@ def register_model(
     dims: Sequence[int] = (1,),
     predicts_change: bool = False,
     any_resolution: bool = False,
+    static: bool = False,
 ) -> Callable[[Registered], Registered]:
     """Make a `torch.nn.Module` class, built as `Model(problem, **settings)`, available as `name`.
 
     `dims` are the numbers of space dimensions that it handles. With `predicts_change` its output
     may be read as the scaled change since the last input frame, which is easier to learn.
     `any_resolution` declares that it also works on a grid finer than the one it was built for.
+    `static` declares that every training call runs the same operations, as a CUDA graph needs.
     """
     _check_name("model", name, MODELS)
     if isinstance(dims, int) or not dims or not set(dims) <= {1, 2, 3}:
@@ -63,6 +65,7 @@ def register_model(
             dims=tuple(dims),
             predicts_change=predicts_change,
             any_resolution=any_resolution,
+            static=static,
         )
         return model
 

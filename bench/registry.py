@@ -1,7 +1,7 @@
 """Models and data sets by name. Nothing heavy is imported until one is used."""
 
 import pkgutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 
@@ -25,13 +25,15 @@ class ModelEntry(Entry):
     predicts_change: bool = False
     """The recipe may read the output as the scaled change since the last input frame."""
     any_resolution: bool = False
+    static: bool = False
+    """Every training call runs the same operations, so that a CUDA graph can replay them."""
     yardstick: Literal["", "evolving", "steady", "always"] = ""
     """The problems to whose tables it is added."""
 
 
 def _learned(target: str, description: str, **declared: Any) -> ModelEntry:
-    usual = ModelEntry(f"bench.models.{target}", description, dims=(1, 2), predicts_change=True)
-    return replace(usual, **declared)
+    usual: dict[str, Any] = {"dims": (1, 2), "predicts_change": True, "static": True}
+    return ModelEntry(f"bench.models.{target}", description, **usual | declared)
 
 
 def _operator(target: str, description: str, dims: tuple[int, ...] = (1, 2)) -> ModelEntry:
@@ -130,6 +132,7 @@ METRICS = {
     "frmse_high": "The same from mode 12 up",
     "vrmse": "The Well's error over the target's spatial deviation",
     "epoch_seconds": "Training time for one pass over the task's training samples",
+    "reference_seconds": "Time of a fixed piece of work between epochs: the machine's pace",
     "train_seconds": "Training time spent on the task",
     "seconds_to_scratch_error": "Training time until a new task is as accurate as from scratch",
     "parameters": "Parameters that predict the task; a complex weight counts as two",

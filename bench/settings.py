@@ -15,6 +15,8 @@ Epochs = Annotated[int, Field(ge=1, le=100_000)]
 Rate = Annotated[float, Field(gt=0, le=1e6)]
 Positive = Annotated[int, Field(ge=1)]
 
+Precision = Literal["float32", "bfloat16"]
+
 REGENERATED = "regenerated"
 
 
@@ -65,6 +67,10 @@ class DataSpec(Keyed):
     """A hash of the solver; or, if the samples were copied from files, of the samples."""
     copied: bool = False
     sample_bytes: int
+
+    @property
+    def bytes(self) -> int:
+        return self.samples * self.sample_bytes
 
 
 class TaskData(Frozen):

@@ -8,7 +8,8 @@ import torch
 
 from bench.architecture import count
 from bench.plan.jobs import TrainJob
-from bench.training.descent import Descent, clock
+from bench.training.clock import clock
+from bench.training.descent import Descent
 from bench.training.predictor import Predictor, sample_shape
 from bench.training.soap import BASIS_EVERY
 
@@ -28,13 +29,19 @@ class Timing:
     """One model call on a batch."""
 
 
+def one_call(job: TrainJob) -> TrainJob:
+    """Return the job on its first task alone, with forecasts that take a single model call."""
+    lesson = job.lessons[0]
+    task = lesson.task.model_copy(update={"horizon": lesson.task.problem.output_frames})
+    return job.model_copy(update={"lessons": (lesson.model_copy(update={"task": task}),)})
+
+
 def time_model(job: TrainJob, seconds: float) -> Timing:
     """Time the job's model on its first task, with all weights training, for about `seconds`."""
-    task, settings = job.lessons[0].task, job.optimisation
+    task, settings = one_call(job).lessons[0].task, job.optimisation
     problem = task.problem
     torch.manual_seed(0)
-    one_call = task.model_copy(update={"horizon": problem.output_frames})
-    predictor = Predictor(job.model, one_call).to(job.device)
+    predictor = Predictor(job.model, task).to(job.device)
     batch_size = settings.batch_size if settings else BATCH_WITHOUT_RECIPE
     batch_size = min(batch_size, job.lessons[0].train.samples)
     batch = torch.randn(batch_size, *sample_shape(problem)).to(job.device)
@@ -47,6 +54,7 @@ def time_model(job: TrainJob, seconds: float) -> Timing:
     step = None
     if settings:
         descent = Descent([p for p in predictor.train().parameters() if p.requires_grad], settings)
+        descent.warm_up(predictor, batch)
         # SOAP has one dear step in every so many.
         cycle = BASIS_EVERY if settings.optimizer == "soap" else 1
         step = _typical(lambda: descent.step([(predictor, batch)]), cycle, seconds, job.device)

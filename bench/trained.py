@@ -44,9 +44,13 @@ def load_model(
     job = plan.jobs[row.evaluations[stage]]
     assert job.kind == "evaluate"
     cell = next((cell for cell in job.cells if cell.task.name == task), None)
-    files = [folder.jobs.weights(key) for key in (cell.needs if cell else ())]
+    needs = cell.needs if cell else ()
+    files = [folder.jobs.weights(key) for key in needs]
     if cell is None or not all(file.exists() for file in files):
         raise BadInput(f"{run} has no weights for {model} with {row.method} on {task}")
+    for key, file in zip(needs, files, strict=True):
+        if folder.jobs.damaged(key, folder.jobs.read(key)):
+            raise BadInput(f"{file} is damaged; repeat the run's command to train it again")
     return restore(job.model, cell, load_weights(files))
 
 

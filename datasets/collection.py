@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bench.datasets.capacity import require_memory
 from bench.datasets.dataset import BLOCK_BYTES, Block, Dataset, Metadata
-from bench.datasets.errors import BadInput, require_memory
+from bench.datasets.errors import BadInput
 from bench.datasets.readers.access import file_name, shown
 from bench.datasets.readers.plain import Hints
 from bench.datasets.readers.recognition import open_recording

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.datasets.errors import require_memory
+from bench.datasets.capacity import require_memory
 
 Split = Literal["train", "validation", "test", "ood"]
 Values = NDArray[np.float32]

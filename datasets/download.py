@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from bench.datasets.errors import BadInput, require_disk
+from bench.datasets.capacity import require_disk
+from bench.datasets.errors import BadInput
 from bench.datasets.readers.access import opened, shown, version_of
 
 CHUNK_BYTES = 2**20

@@ -1,14 +1,13 @@
 """The command line. A command imports what it needs only when it runs, so that help is quick."""
 
 import argparse
-import errno
 import re
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from bench.cli import check, data, listing, report, run, timing
-from bench.errors import BadInput, WorkFailed, unknown
+from bench.cli import check, compare, data, listing, report, run, timing
+from bench.errors import DISK_FULL, BadInput, Terminated, WorkFailed, out_of_room, unknown
 from bench.plugins import load_plugins
 
 COMMANDS = {
@@ -17,8 +16,10 @@ COMMANDS = {
     "check": check,
     "time": timing,
     "report": report,
+    "compare": compare,
     "data": data,
 }
+GOING_ON = "Finished jobs and checkpoints are kept: repeat the command to go on."
 
 
 class Parser(argparse.ArgumentParser):
@@ -43,11 +44,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except OSError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2 if error.filename and error.errno != errno.ENOSPC else 1
-    except KeyboardInterrupt:
-        print("Stopped. Finished jobs are kept: repeat the command to go on.", file=sys.stderr)
-        return 130
+        print(f"error: {DISK_FULL if out_of_room(error) else error}", file=sys.stderr)
+        return 2 if error.filename and not out_of_room(error) else 1
+    except KeyboardInterrupt as stop:
+        print(f"Stopped. {GOING_ON}", file=sys.stderr)
+        return 143 if isinstance(stop, Terminated) else 130
 
 
 def _options(parser: argparse.ArgumentParser) -> list[str]:

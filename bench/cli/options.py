@@ -21,6 +21,9 @@ def add_model_options(parser: ArgumentParser) -> None:
             help="default: the suite's",
         )
     parser.add_argument("--device", default="auto", help="cpu or cuda (default: cuda if present)")
+    parser.add_argument(
+        "--precision", default="float32", help="of training: float32 (default) or bfloat16"
+    )
     add_set_option(parser)
     add_plugin_option(parser)
 

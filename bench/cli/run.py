@@ -9,7 +9,8 @@ from bench.cli.options import add_layout_options, add_model_options, overrides
 from bench.cli.report import show
 
 if TYPE_CHECKING:
-    from bench.plan.plan import Plan
+    from bench.resolving.request import Request
+    from bench.runner import Venue
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,14 +32,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--jobs", type=int, metavar="N", help="jobs at once (default: one per core)"
     )
+    parser.add_argument("--executor", default="local", help="local (default) or slurm")
+    parser.add_argument(
+        "--slurm",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="an option of sbatch, such as partition=gpu, time=2:00:00 or gres=gpu:1; repeatable",
+    )
     parser.add_argument("--out", metavar="DIR", help="default: a new folder in results/runs")
     parser.add_argument("--dry-run", action="store_true", help="only estimate time and disk")
 
 
 def execute(options: Namespace) -> int:
-    from bench.plan.planner import make_plan
     from bench.resolving.request import Request, file_options
-    from bench.runner import carry_out
+    from bench.runner import Venue, carry_out
 
     names = ("data", "validation_data", "test_data", "key", "input_key", "axes", "periodic")
     request = Request(
@@ -50,24 +58,38 @@ def execute(options: Namespace) -> int:
         methods=options.methods,
         tasks=options.tasks,
         seeds=options.seeds,
+        precision=options.precision,
         overrides=overrides(options.set),
     )
-    plan = make_plan(request, options.device)
+    pairs = (assignment.partition("=") for assignment in options.slurm)
+    slurm = {name.strip(): value.strip() if equals else True for name, equals, value in pairs}
+    venue = Venue(options.device, options.jobs, options.executor, slurm)
     if options.dry_run:
-        _describe(plan, options)
+        _describe(request, venue, options.out)
         return 0
-    return show(carry_out(plan, jobs=options.jobs, out=options.out))
+    return show(carry_out(request, venue, options.out))
 
 
-def _describe(plan: "Plan", options: Namespace) -> None:
+def _describe(request: "Request", venue: "Venue", out: str | None) -> None:
+    from bench.execution.backlog import Backlog
     from bench.execution.estimate import estimate
     from bench.execution.resources import choose_workers
+    from bench.plan.environment import describe_environment
+    from bench.plan.planner import make_plan
     from bench.reporting.captions import data_notes
     from bench.runner import folder_for
 
-    workers, folder = choose_workers(plan, options.jobs), folder_for(plan, options.out)
-    folder.check_free_for(plan)
-    cost = estimate(plan, folder, workers)
+    # Nothing is submitted, so for a cluster too this machine is what gets measured.
+    local = venue.executor == "local"
+    plan = make_plan(
+        request, describe_environment(venue.device if local else "auto", request.precision)
+    )
+    folder = folder_for(plan, out)
+    if local:
+        folder.check_free_for(plan)
+    backlog = Backlog(plan, folder.jobs, copy=False)
+    workers = choose_workers(plan, backlog.jobs.values(), venue.jobs)
+    cost = estimate(backlog, workers)
     print(f"{plan.name}, {plan.profile} profile{plan.caveat and f' ({plan.caveat})'}")
     for experiment in (each for each in plan.experiments if not each.settings.variation):
         settings = experiment.settings
@@ -80,4 +102,4 @@ def _describe(plan: "Plan", options: Namespace) -> None:
     print(f"jobs: {cost.jobs_left} of {len(plan.jobs)} to run, {workers} at a time")
     print(f"time: about {timedelta(seconds=round(cost.seconds))} on {plan.environment.hardware}")
     print(f"disk: about {cost.disk_bytes / 1e6:,.0f} MB, cache included")
-    print(f"folder: {folder.path}")
+    print(f"folder: {folder.path}" if local else "These are this machine's figures, not a node's.")

@@ -20,9 +20,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> int:
     from bench.execution.resources import choose_workers
     from bench.execution.worker import Worker
+    from bench.plan.environment import describe_environment
     from bench.plan.planner import make_plan
     from bench.resolving.request import Request
-    from bench.timing import time_model
+    from bench.timing import one_call, time_model
 
     request = Request(
         suite=options.suite,
@@ -32,7 +33,8 @@ def execute(options: Namespace) -> int:
         overrides=overrides(options.set),
     )
     tasks = options.tasks or request.resolve()[0].tasks[:1]
-    plans = [make_plan(replace(request, tasks=[task]), options.device) for task in tasks]
+    environment = describe_environment(options.device, options.precision)
+    plans = [make_plan(replace(request, tasks=[task]), environment) for task in tasks]
     entrants = [(plan, e, row) for plan in plans for e in plan.experiments[:1] for row in e.rows]
     if reasons := [row.not_applicable for *_, row in entrants if row.not_applicable]:
         raise BadInput(f"{reasons[0]}; choose another task with --tasks")
@@ -41,10 +43,11 @@ def execute(options: Namespace) -> int:
         for plan, experiment, row in entrants:
             named = row.model in (options.models or ())
             if row.trial == 0 and (named or not experiment.models[row.model].yardstick):
-                choose_workers(plan, 1)
                 (job,) = (plan.jobs[key] for key in row.trainings.values())
+                assert job.kind == "train"
+                choose_workers(plan, [one_call(job)], 1)
                 timing = asdict(worker.call(time_model, job, SECONDS_PER_TIMING))
-                where = plan.environment.model_dump(include={"device", "hardware"})
+                where = plan.environment.model_dump(include={"device", "hardware", "precision"})
                 rows.append(timing | {"model": row.model, "profile": options.profile} | where)
     if not rows:
         raise BadInput(f"{options.suite} has no model to time; name one with --models")

@@ -5,14 +5,11 @@ import time
 from dataclasses import dataclass, replace
 
 from bench.datasets.dataset import FLOAT_BYTES
-from bench.execution.executor import unfinished
-from bench.execution.resources import data_bytes, missing_data
+from bench.execution.backlog import Backlog
 from bench.execution.worker import Worker
 from bench.plan.jobs import Job, Task, TrainJob
-from bench.plan.plan import Plan
 from bench.resolving.tasks import generator_of
 from bench.settings import DataSpec
-from bench.store.run_folder import RunFolder
 from bench.timing import Timing, time_model
 
 PROBE_SECONDS = 0.3
@@ -29,11 +26,11 @@ class Estimate:
     disk_bytes: float
 
 
-def estimate(plan: Plan, folder: RunFolder, workers: int) -> Estimate:
-    jobs = unfinished(plan, folder.jobs)
+def estimate(backlog: Backlog, workers: int) -> Estimate:
+    plan, jobs = backlog.plan, list(backlog.jobs.values())
     if not jobs:
         return Estimate(0, 0, 0)
-    data, needed = missing_data(jobs), {_kind(job) for job in jobs}
+    data, needed = list(backlog.data.values()), {_kind(job) for job in jobs}
     examples = {_kind(job): job for job in plan.jobs.values() if job.kind == "train"}
     with Worker(*plan.registered) as worker:
         timings = {
@@ -51,7 +48,7 @@ def estimate(plan: Plan, folder: RunFolder, workers: int) -> Estimate:
     return Estimate(
         jobs_left=len(jobs),
         seconds=START_AND_REPORT_SECONDS + max(total / workers, *ends.values()),
-        disk_bytes=2 * FLOAT_BYTES * saved + data_bytes(data),
+        disk_bytes=2 * FLOAT_BYTES * saved + sum(spec.bytes for spec in data),
     )
 
 
@@ -81,7 +78,9 @@ def _kind(job: Job) -> str:
 def _seconds(job: Job, timing: Timing) -> float:
     calls = math.ceil(_first_task(job).horizon / timing.frames_per_call)
     if job.kind != "train":
-        batches = data_bytes(job.data) / job.data[0].sample_bytes / timing.batch_size
+        batches = (
+            sum(spec.bytes for spec in job.data) / job.data[0].sample_bytes / timing.batch_size
+        )
         return batches * calls * timing.inference_seconds
     batches = 2 if job.step.protection == "replay" else 1
     return job.steps * calls * batches * (timing.train_step_seconds or 0)

@@ -20,7 +20,9 @@ class Progress:
         self.jobs, self.workers = jobs, workers
         self.jobs_done = 0
         self.began = time.monotonic()
-        self.running: dict[str, tuple[progress.TaskID, float]] = {}
+        self.running: dict[str, progress.TaskID] = {}
+        # The time and step at which each was first seen, which for a resumed job is not step 0.
+        self.first_seen: dict[str, tuple[float, int]] = {}
         # By model, since their steps differ most in cost.
         self.steps_left: Counter[str] = Counter()
         self.finished: dict[str, tuple[int, float]] = {}
@@ -40,7 +42,8 @@ class Progress:
         self.left = ""
 
     def __enter__(self) -> Self:
-        self.console.print(f"Running {len(self.jobs)} jobs, {self.workers} at a time")
+        how = f"{self.workers} at a time" if self.workers else "on SLURM"
+        self.console.print(f"Running {len(self.jobs)} jobs, {how}")
         self.bars.start()
         return self
 
@@ -48,25 +51,31 @@ class Progress:
         self.bars.stop()
 
     def start(self, job: Job) -> None:
-        bar = self.bars.add_task(_title(job), total=job.steps or None, left="")
-        self.running[job.key] = bar, time.monotonic()
+        self.running[job.key] = self.bars.add_task(title(job), total=job.steps or None, left="")
 
     def start_solving(self, spec: DataSpec) -> None:
-        bar = self.bars.add_task(f"solving {spec.name}, {spec.evaluation}", total=None, left="")
-        self.running[spec.key] = bar, time.monotonic()
+        what = f"solving {spec.name}, {spec.evaluation}"
+        self.running[spec.key] = self.bars.add_task(what, total=None, left="")
 
-    def finish_solving(self, key: str) -> None:
-        self.bars.remove_task(self.running.pop(key)[0])
+    def stop(self, key: str) -> None:
+        self.bars.remove_task(self.running.pop(key))
+        self.first_seen.pop(key, None)
+
+    def restart(self, key: str, reason: str) -> None:
+        self.stop(key)
+        what = title(self.jobs[key]) if key in self.jobs else "Solving data"
+        self.console.print(f"{what}: {reason}; trying again")
 
     def advance(self, steps_done: Mapping[str, int]) -> None:
         """Estimate the time left from the pace that each model has shown so far."""
         now, spent, left = time.monotonic(), dict(self.finished), self.steps_left.copy()
         for key, steps in steps_done.items():
-            if steps:
-                (bar, start), job = self.running[key], self.jobs[key]
-                own_time = (now - start) * (job.steps - steps) / steps
-                self.bars.update(bar, completed=steps, left=_left(own_time))
-                _add(spent, job.model.name, steps, now - start)
+            start, first = self.first_seen.setdefault(key, (now, steps)) if steps else (now, 0)
+            if steps > first:
+                job = self.jobs[key]
+                own_time = (now - start) * (job.steps - steps) / (steps - first)
+                self.bars.update(self.running[key], completed=steps, left=_left(own_time))
+                _add(spent, job.model.name, steps - first, now - start)
                 left[job.model.name] -= steps
         if pace := {model: seconds / steps for model, (steps, seconds) in spent.items()}:
             typical = statistics.fmean(pace.values())
@@ -79,18 +88,17 @@ class Progress:
     def finish(self, job: Job, record: Record) -> None:
         self.jobs_done += 1
         self.steps_left[job.model.name] -= job.steps
-        line = f"[{self.jobs_done}/{len(self.jobs)}] {_title(job)}"
-        if job.key not in self.running:
-            return
-        bar, start = self.running.pop(job.key)
-        self.bars.remove_task(bar)
+        line = f"[{self.jobs_done}/{len(self.jobs)}] {title(job)}"
+        if job.key in self.running:
+            self.stop(job.key)
         if record.status != "ok":
             self.console.print(f"{line} {record.status}: {record.message}")
         elif job.steps:
-            seconds = time.monotonic() - start
+            seconds, remark = record.curve[-1].seconds, record.message and f" ({record.message})"
             _add(self.finished, job.model.name, job.steps, seconds)
             error = min(check.rel_l2 for check in record.curve)
-            self.console.print(f"{line}: validation {error:.2%} in {seconds:.0f} s. {self.left}")
+            line += f": validation {error:.2%} in {seconds:.0f} s{remark}. {self.left}"
+            self.console.print(line.rstrip())
 
 
 def _add(totals: dict[str, tuple[int, float]], model: str, steps: int, seconds: float) -> None:
@@ -102,7 +110,7 @@ def _left(seconds: float) -> str:
     return f"{timedelta(seconds=round(seconds))} left"
 
 
-def _title(job: Job) -> str:
+def title(job: Job) -> str:
     if job.kind != "train":
         return f"{job.model.name}, {'evaluation' if job.kind == 'evaluate' else job.kind}"
     tasks = ", ".join(lesson.task.name for lesson in job.lessons)

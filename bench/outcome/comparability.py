@@ -30,6 +30,7 @@ def _conditions(comparison: Comparison, shared: set[str]) -> dict[str, Any]:
         "new_tasks": settings.new_tasks,
         "data": {task: d.outline() | {"steps_of": d.usual} for task, d in settings.data.items()},
         "training": _common_budget(comparison),
+        "precision": comparison.plan.environment.precision,
         "trials": max(map(len, settings.sweep.values()), default=1),
         "models": {name: _model(comparison, name) for name in sorted(shared)},
     }

@@ -1,6 +1,5 @@
 """Join runs into one."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,6 @@ from bench.outcome.comparison import Comparison
 from bench.plan.plan import Experiment, Origin, Plan
 from bench.results import Results, load_results
 from bench.settings import ModelSettings
-from bench.store.files import replacing
 from bench.store.run_folder import RunFolder
 
 
@@ -31,11 +29,8 @@ def merge(runs: Sequence[Results], out: str | Path | None) -> Results:
         for run in reversed(runs):
             source = RunFolder(run.folder).jobs
             for key in plan.jobs.keys() & run.records.keys():
-                if source.weights(key).exists() and not folder.jobs.weights(key).exists():
-                    with replacing(folder.jobs.weights(key)) as path:
-                        shutil.copyfile(source.weights(key), path)
                 if run.records[key].final or not folder.jobs.read(key):
-                    folder.jobs.write(key, run.records[key])
+                    folder.jobs.take(key, run.records[key], source)
     return load_results(folder.path)
 
 

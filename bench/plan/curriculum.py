@@ -9,7 +9,7 @@ from bench.plan.jobs import Lesson, ModelSpec, Optimisation, Task
 from bench.plan.plan import ModelFacts
 from bench.plugins import code_fingerprint
 from bench.registry import MODELS
-from bench.settings import ModelSettings, Recipe, Settings
+from bench.settings import ModelSettings, Precision, Recipe, Settings
 
 
 class Curriculum:
@@ -82,7 +82,9 @@ class Curriculum:
             else 1,
         )
 
-    def optimisation(self, *, tasks: int, adapting: bool) -> Optimisation | None:
+    def optimisation(
+        self, precision: Precision, *, tasks: int, adapting: bool
+    ) -> Optimisation | None:
         if not self.anatomy.trained_by_gradient:
             return None
         training = self.training
@@ -94,5 +96,6 @@ class Curriculum:
         return Optimisation(
             **training.model_dump(include=set(Recipe.model_fields)),
             learning_rate=rate,
+            precision=precision,
             halve_every=halve_every if training.schedule == "halving" else None,
         )

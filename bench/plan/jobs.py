@@ -7,7 +7,7 @@ from pydantic import Field
 
 from bench.methods import Part, Step
 from bench.models.problem import Problem
-from bench.settings import DataSpec, Frozen, Keyed, Recipe
+from bench.settings import DataSpec, Frozen, Keyed, Precision, Recipe
 
 
 class Task(Frozen):
@@ -20,6 +20,10 @@ class Task(Frozen):
     channels: tuple[str, ...] = ("u",)
     volume: float = 1
     masked: bool = False
+
+    @property
+    def calls(self) -> int:
+        return math.ceil(self.horizon / self.problem.output_frames)
 
 
 class ModelSpec(Frozen):
@@ -44,6 +48,7 @@ class Optimisation(Recipe):
     learning_rate: float
     halve_every: int | None
     """In epochs. None is a short warm-up and a linear decay to zero."""
+    precision: Precision = "float32"
 
 
 class BaseJob(Keyed):

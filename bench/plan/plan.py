@@ -5,9 +5,9 @@ from typing import Literal
 from bench.fingerprint import digest
 from bench.methods import Part
 from bench.plan.jobs import Job
-from bench.settings import Frozen, Settings
+from bench.settings import Frozen, Precision, Settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Row(Frozen):
@@ -42,7 +42,8 @@ class ModelFacts(Frozen):
 class Environment(Frozen):
     device: Literal["cpu", "cuda"]
     hardware: str
-    precision: str = "float32"
+    precision: Precision = "float32"
+    """Of the model's calls in training. Weights, losses and all scoring stay in float32."""
     threads_per_job: int = 1
     libraries: dict[str, str]
 

@@ -1,14 +1,12 @@
 """Lay out the jobs of a run. Methods that start from the same pretraining share its job."""
 
-import importlib.metadata
 from collections.abc import Sequence
 from itertools import product
 
 from bench.errors import BadInput
-from bench.fingerprint import digest, module_fingerprint, package_fingerprint
+from bench.fingerprint import code_version, digest, module_fingerprint
 from bench.methods import ADAPTERS, EVERYTHING, METHODS, Step
 from bench.plan.curriculum import Curriculum
-from bench.plan.environment import describe_environment
 from bench.plan.jobs import Cell, EvaluateJob, Job, Lesson, ModelSpec, SimilarityJob, TrainJob
 from bench.plan.plan import Environment, Experiment, ModelFacts, Origin, Plan, Row
 from bench.registry import MODELS
@@ -17,19 +15,18 @@ from bench.resolving.request import Request
 from bench.settings import Settings
 
 
-def make_plan(request: Request, device: str = "auto") -> Plan:
-    environment = describe_environment(device)
+def make_plan(request: Request, environment: Environment) -> Plan:
     board = JobBoard(environment)
     experiments = tuple(_experiment(settings, board) for settings in request.resolve())
     if request.suite and not (request.models or request.methods or request.tasks or request.files):
         _refuse_impossible_rows(request.suite, experiments)
-    version = f"{importlib.metadata.version('operator-bench')}+{package_fingerprint()}"
+    origin = Origin(
+        command=command_of(request), code_version=code_version(), environment=environment
+    )
     return Plan(
         name=request.name,
         profile=request.profile,
-        origins=(
-            Origin(command=command_of(request), code_version=version, environment=environment),
-        ),
+        origins=(origin,),
         experiments=experiments,
         jobs=board.jobs,
     )
@@ -39,7 +36,7 @@ class JobBoard:
     """The jobs of a run, and where they are to run."""
 
     def __init__(self, environment: Environment) -> None:
-        self.device = environment.device
+        self.device, self.precision = environment.device, environment.precision
         code = module_fingerprint("bench.training.jobs")
         self.environment = digest(environment.model_dump_json(), code)
         self.jobs: dict[str, Job] = {}
@@ -147,7 +144,9 @@ class ModelPlanner:
             memory=memory,
             step=step,
             template=self.settings.pretraining_tasks[-1] if adapting else None,
-            optimisation=curriculum.optimisation(tasks=len(tasks), adapting=adapting),
+            optimisation=curriculum.optimisation(
+                self.board.precision, tasks=len(tasks), adapting=adapting
+            ),
             rank=curriculum.training.lora_rank if "low_rank" in step.trains else 0,
             ewc_strength=curriculum.training.ewc_strength if step.protection == "importance" else 0,
             seed=0 if curriculum.entry.yardstick else seed,

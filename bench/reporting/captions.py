@@ -33,7 +33,10 @@ def conditions(*comparisons: Comparison, spread: bool = True) -> str:
         seeds = f"mean{' ± 95% interval' * spread} over {number} seeds"
     sources = dict.fromkeys(data.source for each in settings for data in each.data.values())
     data = ", ".join("regenerated data" if source == REGENERATED else source for source in sources)
-    return f"{title}; {plan.profile} profile{plan.caveat and f' ({plan.caveat})'}; {seeds}; {data}"
+    profile = f"{plan.profile} profile{plan.caveat and f' ({plan.caveat})'}"
+    if (precision := plan.environment.precision) != "float32":
+        profile += f"; trained in {precision}"
+    return f"{title}; {profile}; {seeds}; {data}"
 
 
 def short_names(settings: Settings) -> dict[str, str]:
@@ -77,15 +80,20 @@ def data_notes(settings: Settings) -> Iterator[str]:
 
 
 def timing_note(comparison: Comparison) -> str:
-    keys = [key for row in comparison.experiment.rows for key in row.trainings.values()]
-    workers, machines = max(comparison.records[key].workers for key in keys), comparison.machines
-    where = machines[0]
+    records, machines = comparison.records, comparison.machines
+    trainings = [
+        (r.model, records[k]) for r in comparison.experiment.rows for k in r.trainings.values()
+    ]
+    workers, where = max(record.workers for _, record in trainings), machines[0]
     if machines[1:]:
         listed = "; ".join(f"{machine_letter(comparison, m)}: {m}" for m in machines)
         where = f"different machines, whose times cannot be compared ({listed})"
+    graphed = {model for model, record in trainings if record.cuda_graphs}
     return (
-        f"Timed on {where}, one thread for each job, up to {workers} at once. "
-        "An epoch is one pass over a task's training samples."
+        f"Timed on {where}, one thread for each job, "
+        + (f"up to {workers} at once. " if workers else "as the cluster placed them. ")
+        + f"Steps ran as CUDA graphs for {', '.join(sorted(graphed))}. " * bool(graphed)
+        + "An epoch is one pass over a task's training samples."
     )
 
 

@@ -18,6 +18,8 @@ def command_of(request: Request) -> str:
     words += ["--profile", request.profile]
     if request.seeds > 1:
         words += ["--seeds", str(request.seeds)]
+    if request.precision != "float32":
+        words += ["--precision", request.precision]
     for kind in ("models", "methods", "tasks"):
         if names := getattr(request, kind):
             words.append(f"--{kind}={names if isinstance(names, str) else ','.join(names)}")

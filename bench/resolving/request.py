@@ -42,6 +42,7 @@ class Request:
     methods: Names = None
     tasks: Names = None
     seeds: int = 1
+    precision: str = "float32"
     overrides: Mapping[str, Any] = field(default_factory=dict)
     plugins: Sequence[str] = ()
 

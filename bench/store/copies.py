@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
+from bench.datasets.capacity import require_disk
 from bench.datasets.collection import Collection, View
 from bench.datasets.dataset import Block
-from bench.datasets.errors import require_disk
 from bench.datasets.readers import own_format
 from bench.datasets.readers.access import version_of
 from bench.errors import BadInput

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from bench.datasets.capacity import require_disk, require_memory
 from bench.datasets.collection import Collection, View
 from bench.datasets.dataset import Dataset
-from bench.datasets.errors import require_disk, require_memory
 from bench.datasets.readers import own_format
 from bench.errors import BadInput
 from bench.resolving.tasks import generator_of
@@ -16,7 +16,7 @@ from bench.store.files import cache_folder, replacing
 # A larger set of samples stays on disk, and is read batch by batch.
 IN_MEMORY_BYTES = 2**30
 # A solver holds its batch in float64, and twice while it puts the frames together.
-BATCH_COPIES = 4
+SOLVER_COPIES = 4
 DISK_ADVICE = "use fewer samples or points, or set BENCH_CACHE to a folder with more room"
 
 
@@ -49,13 +49,13 @@ def cached(spec: DataSpec) -> Collection:
 
 def cached_dataset(spec: DataSpec) -> Dataset:
     what = f"{spec.name}: loading {spec.samples:,} samples"
-    require_memory(spec.samples * spec.sample_bytes, what, "ask for fewer, or fewer points")
+    require_memory(spec.bytes, what, "ask for fewer, or fewer points")
     return cached(spec).load(View(frames=range(spec.frames)))
 
 
 def require_room(spec: DataSpec, path: Path, advice: str, threads: int = 1) -> None:
-    require_disk(spec.samples * spec.sample_bytes, path.parent, spec.name, advice)
-    batch_bytes = BATCH_COPIES * generator_of(spec.name).batch * spec.sample_bytes
+    require_disk(spec.bytes, path.parent, spec.name, advice)
+    batch_bytes = SOLVER_COPIES * generator_of(spec.name).batch * spec.sample_bytes
     require_memory(threads * batch_bytes, f"solving {spec.name}", "ask for fewer frames or points")
 
 

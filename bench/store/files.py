@@ -24,11 +24,24 @@ def replacing(path: Path, *, locked: bool = False) -> Iterator[Path]:
     temporary = path.with_name(f".{path.stem if locked else uuid.uuid4().hex}.partial{path.suffix}")
     try:
         yield temporary
+        # Or a power cut could leave the new name with contents that never reached the disk.
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, contents: bytes | memoryview) -> None:
     with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8", newline="\n")
+        temporary.write_bytes(contents)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Clear up after writers that were killed. The caller must hold the folder's lock."""
+    for path in folder.rglob(".*.partial*"):
+        path.unlink(missing_ok=True)

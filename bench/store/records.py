@@ -1,5 +1,6 @@
 """What a job reports."""
 
+from collections.abc import Mapping
 from typing import Literal, Self
 
 import numpy as np
@@ -62,7 +63,19 @@ class Record(Measured):
     scores: tuple[Score, ...] = ()
     curve: tuple[Check, ...] = ()
     workers: int = 1
-    """How many jobs could share the machine while this one ran."""
+    """How many jobs could share the machine while this one ran; 0 on a cluster."""
+    cuda_graphs: bool = False
+    checksum: str = ""
+    """Of the weights."""
+    lineage: dict[str, str] = {}
+    """Each parent's checksum at the time."""
+
+    def follows(self, earlier: Mapping[str, "Record"]) -> bool:
+        """A parent that is trained again may end elsewhere, as on a GPU, and void this result."""
+        return all(
+            key in earlier and earlier[key].checksum == checksum
+            for key, checksum in self.lineage.items()
+        )
 
     @property
     def final(self) -> bool:

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from bench.errors import BadInput
 from bench.plan.plan import FORMAT_VERSION, Plan
-from bench.store.files import write_text
+from bench.store.files import remove_partial_files, write_text
 from bench.store.job_store import JobStore
 from bench.store.migration import from_version_1
 from bench.store.records import Record
@@ -34,7 +34,8 @@ class RunFolder:
             contents = json.loads(self._plan_file.read_bytes())
             if contents["format_version"] == 1:
                 return Plan.model_validate(from_version_1(contents))
-            if contents["format_version"] == FORMAT_VERSION:
+            # Version 3 only adds fields that have defaults.
+            if contents["format_version"] in (2, FORMAT_VERSION):
                 return Plan.model_validate(contents)
         except (ValueError, KeyError, TypeError):
             raise BadInput(f"{self._plan_file} is damaged, or is not a run's") from None
@@ -74,6 +75,7 @@ class RunFolder:
         with lock:
             # Another command may have come and gone since the first look.
             self.check_free_for(plan)
+            remove_partial_files(self.path)
             if not self._plan_file.exists():
                 write_text(self._plan_file, plan.model_dump_json(indent=1))
             yield

@@ -1,23 +1,26 @@
 """The order in which training sees its samples."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 import torch
+from torch import Tensor
 
 from bench.metrics import Trajectories
 from bench.training.samples import Samples
 
+Draw = Callable[[], Trajectories]
+"""A batch that is chosen but not yet read, so that a resumed training passes over it at no cost."""
 
-def endless_batches(
-    samples: Samples, *, batch_size: int, shift: bool, seed: int
-) -> Iterator[Trajectories]:
+
+def endless_draws(samples: Samples, *, batch_size: int, shift: bool, seed: int) -> Iterator[Draw]:
     """Shuffle anew for each epoch. `shift` rolls each sample to a random place."""
     generator = torch.Generator().manual_seed(seed)
+    grid = samples[:1].shape[3:] if shift else ()
     while True:
-        order = torch.randperm(len(samples), generator=generator)
-        for indices in order.split(batch_size):
-            batch = samples[indices]
-            yield _rolled(batch, generator) if shift else batch
+        for indices in torch.randperm(len(samples), generator=generator).split(batch_size):
+            offsets = [torch.randint(n, (len(indices), 1), generator=generator) for n in grid]
+            yield partial(_rolled, samples, indices, offsets)
 
 
 def interleave(steps: Mapping[str, int]) -> list[str]:
@@ -26,11 +29,11 @@ def interleave(steps: Mapping[str, int]) -> list[str]:
     return [task for _, task in sorted(moments, key=lambda moment: moment[0])]
 
 
-def _rolled(batch: Trajectories, generator: torch.Generator) -> Trajectories:
-    for axis in range(3, batch.ndim):
+def _rolled(samples: Samples, indices: Tensor, offsets: Sequence[Tensor]) -> Trajectories:
+    batch = samples[indices]
+    for axis, offset in enumerate(offsets, start=3):
         points = batch.shape[axis]
-        offsets = torch.randint(points, (len(batch), 1), generator=generator)
         shape = [len(batch)] + [points if other == axis else 1 for other in range(1, batch.ndim)]
-        sources = ((torch.arange(points) + offsets) % points).to(batch.device)
+        sources = ((torch.arange(points) + offset) % points).to(batch.device, non_blocking=True)
         batch = batch.gather(axis, sources.view(shape).expand_as(batch))
     return batch

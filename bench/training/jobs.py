@@ -6,15 +6,16 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from bench.plan.jobs import Cell, EvaluateJob, Job, SimilarityJob, TrainJob
 from bench.settings import DataSpec
 from bench.store.data_cache import cached_dataset
-from bench.store.files import replacing
+from bench.store.files import write_bytes
 from bench.store.job_store import JobStore
 from bench.store.records import Record, Score
-from bench.training.descent import clock
+from bench.training.checkpoint import Checkpoint
+from bench.training.clock import clock
 from bench.training.illustration import illustrated
 from bench.training.predictor import Predictor
 from bench.training.samples import Samples, in_memory, open_samples
@@ -48,26 +49,35 @@ def _train(
     training_sets = {lesson.task.name: data[lesson.train] for lesson in job.lessons}
     learner.meet(training_sets)
 
-    if job.optimisation is None:
+    checkpoint = Checkpoint(store.checkpoint(job.key), " ".join(map(store.checksum, job.parents)))
+    trainer = Trainer(job, job.optimisation, learner, data) if job.optimisation else None
+    if trainer is None:
         outcome = _fit_directly(learner, training_sets, job.device)
     else:
         try:
-            outcome = Trainer(job, job.optimisation, learner, data).train(report)
+            outcome = trainer.train(checkpoint, report)
         except Diverged as error:
             return Record(status="diverged", message=str(error))
         _confirm_reload(job, learner.inherited | outcome.weights, outcome, data)
-    with replacing(store.weights(job.key)) as path:
-        save_file(outcome.weights, path)
+    write_bytes(store.weights(job.key), save(outcome.weights))
 
     scores = []
     for lesson in job.lessons:
         task, steps = lesson.task.name, job.steps_per_epoch(lesson)
         share = lesson.epochs * steps / job.steps if steps else 1 / len(job.lessons)
-        costs = learner.parameter_counts(task) | {"train_seconds": outcome.seconds * share}
-        if steps:
-            costs["epoch_seconds"] = outcome.step_seconds * steps
+        costs = learner.parameter_counts(task) | {
+            "train_seconds": sum(outcome.epoch_seconds) * share
+        }
+        if trainer:
+            costs["epoch_seconds"] = trainer.step_seconds * steps
+            costs["reference_seconds"] = statistics.median(outcome.reference_seconds)
         scores.append(Score(task=task, evaluation="train", metrics=costs))
-    return Record(scores=tuple(scores), curve=tuple(outcome.curve))
+    return Record(
+        message=checkpoint.remark,
+        scores=tuple(scores),
+        curve=tuple(outcome.curve),
+        cuda_graphs=bool(trainer and trainer.descent.graphs),
+    )
 
 
 def _evaluate(job: EvaluateJob, store: JobStore, usable: Collection[str]) -> Record:
@@ -110,7 +120,7 @@ def _confirm_reload(
         name, spec = lesson.task.name, lesson.validation
         cell = Cell(task=lesson.task, owner=name, rank=job.rank, needs=(), data=(spec,))
         errors.append(validation_error(restore(job.model, cell, stored).to(job.device), data[spec]))
-    trained, reloaded = min(check.rel_l2 for check in outcome.curve), statistics.fmean(errors)
+    trained, reloaded = outcome.best, statistics.fmean(errors)
     # The margin is for models whose forecasts are random.
     if not math.isclose(trained, reloaded, rel_tol=0.1):
         raise ValueError(
@@ -124,4 +134,4 @@ def _fit_directly(learner: Learner, training_sets: dict[str, Samples], device: s
     start = clock(device)
     fields = torch.cat([samples[: in_memory(samples)] for samples in training_sets.values()])
     learner.predictors[next(iter(training_sets))].fit(fields)
-    return Outcome(learner.changes(), clock(device) - start)
+    return Outcome(learner.changes(), [clock(device) - start])

@@ -49,6 +49,8 @@ class Predictor(nn.Module):
         self.low_rank = LowRank(self.model, rank) if rank else None
         self.predicts_change = model.predicts_change
         self.any_resolution = MODELS[model.name].any_resolution
+        # A prompt is shuffled on the host, which a graph would do only once.
+        self.static = MODELS[model.name].static and self.prompt is None
 
     def forward(self, history: Trajectories, frames: int | None = None) -> Trajectories:
         history, problem = torch.as_tensor(history, dtype=self.scaling.mean.dtype), self.problem

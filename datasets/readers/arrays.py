@@ -9,7 +9,8 @@ from typing import IO, Any, Protocol
 import numpy as np
 from numpy.lib import format as npy
 
-from bench.datasets.errors import BadInput, require_memory
+from bench.datasets.capacity import require_memory
+from bench.datasets.errors import BadInput
 
 Index = tuple[slice, ...]
 

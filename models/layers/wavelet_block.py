@@ -50,8 +50,9 @@ class WaveletBlock(nn.Module):
         gain: float,
     ) -> None:
         super().__init__()
-        self.grid, self.periodic = problem.grid, problem.periodic
-        self.transform = _transform(wavelets, problem, level, padding)
+        self.grid, self.periodic, self.wavelets = problem.grid, problem.periodic, wavelets
+        self.level = level or max(1, round(math.log2(min(self.grid) / COARSE_CELLS[problem.dims])))
+        self.transform = _transform(wavelets, problem, self.level, padding)
         if mixing == "bands" and padding != "periodic":
             raise ValueError('mixing "bands" needs padding "periodic"')
         counts = self.transform.coefficients
@@ -84,10 +85,9 @@ class WaveletBlock(nn.Module):
 
 
 def _transform(
-    wavelets: Sequence[str], problem: Problem, level: int | None, padding: Padding
+    wavelets: Sequence[str], problem: Problem, level: int, padding: Padding
 ) -> WaveletTransform | DualTreeTransform:
     points = min(problem.grid)
-    level = level or max(1, round(math.log2(points / COARSE_CELLS[problem.dims])))
     if 2**level > points:
         deepest = points.bit_length() - 1
         raise ValueError(f"level {level} is too deep for {points} points; at most {deepest}")

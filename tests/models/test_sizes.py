@@ -8,7 +8,7 @@ from bench.architecture import build_model, examine, takes
 from bench.models.problem import Problem
 from bench.registry import MODELS
 from bench.resolving.request import Request
-from bench.training.batches import endless_batches
+from bench.training.batches import endless_draws
 from bench.training.descent import Descent
 from bench.training.predictor import Predictor
 from tests.helpers import plan_of, rows_of
@@ -109,7 +109,7 @@ def test_a_training_step_leaves_no_tensor_behind_on_the_cpu(name, dims):
     task = job.lessons[0].task
     predictor = Predictor(job.model, task, rank=1).to("meta")
     fields = torch.empty(4, 10 + task.horizon, 1, *task.problem.grid, device="meta")
-    batch = next(endless_batches(fields, batch_size=2, shift=True, seed=0))
+    batch = next(endless_draws(fields, batch_size=2, shift=True, seed=0))()
     assert (
         Descent(list(predictor.parameters()), job.optimisation).step([(predictor, batch)]).is_meta
     )

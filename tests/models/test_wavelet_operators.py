@@ -18,7 +18,7 @@ from bench.models.layers.wavelets import wavelet_matrices
 from bench.models.mphoenix import MPhoenix
 from bench.models.problem import Problem
 from bench.models.wno import WNO
-from tests.library_mphoenix import LibraryMPhoenix
+from tests.peers import LibraryMPhoenix
 
 PAPER = Problem(grid=(257,), input_frames=10, output_frames=1, tasks=6)
 MODES = {"symmetric": "symmetric", "periodic": "periodization"}

@@ -31,7 +31,7 @@ def test_a_run_folder_is_complete(smoke):
     for name in ("accuracy_mphoenix.pdf", "forgetting_fno_finetune.png"):
         assert (smoke.folder / "figures" / name).stat().st_size
     recorded = json.loads((smoke.folder / "run.json").read_text())
-    assert recorded["format_version"] == 2
+    assert recorded["format_version"] == 3
     assert recorded["origins"][0]["environment"]["libraries"]["torch"] == torch.__version__
 
 

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 import bench
 from bench.methods import METHODS, part_of
 from bench.training import jobs
-from bench.training.batches import endless_batches, interleave
+from bench.training.batches import endless_draws, interleave
 from bench.training.descent import Descent
 from bench.training.soap import Soap
 from tests.helpers import errors, plan_of, rows_of, run_here
@@ -180,8 +180,8 @@ def test_interleaving_gives_each_task_its_steps_evenly(steps):
 
 def test_an_epoch_shows_each_sample_once_with_all_its_frames_shifted_alike():
     fields = torch.arange(7 * 2 * 5.0).view(7, 2, 1, 5)
-    batches = endless_batches(fields, batch_size=3, shift=True, seed=0)
-    epoch = torch.cat([next(batches) for _ in range(3)])
+    batches = endless_draws(fields, batch_size=3, shift=True, seed=0)
+    epoch = torch.cat([next(batches)() for _ in range(3)])
     offsets = epoch[:, 0, 0].argmin(-1).tolist()
     restored = torch.stack([s.roll(-offset, -1) for s, offset in zip(epoch, offsets, strict=True)])
     assert torch.equal(restored[restored[:, 0, 0, 0].argsort()], fields)
