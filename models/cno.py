@@ -8,8 +8,9 @@ from pydantic import Field
 from torch import nn
 
 from bench.models.layers.antialiased import AntialiasedActivation
-from bench.models.layers.convolution import Image, convolution
-from bench.models.layers.pointwise import Frames
+from bench.models.layers.convolution import from_image
+from bench.models.layers.pointwise import Frames, Hidden
+from bench.models.layers.stencil import BatchNorm, Stencil
 from bench.models.problem import Problem, UnsupportedGrid
 from bench.models.sizes import Depth, Level
 
@@ -35,7 +36,7 @@ class CNO(nn.Module):
             most = min(problem.grid).bit_length() - 1
             raise UnsupportedGrid(f"levels should be at most {most}", levels=most)
         self.shape = (problem.output_frames, problem.output_channels)
-        make = _Blocks(problem, batch_norm, wrap)
+        make = _Blocks(problem, batch_norm, wrap and problem.periodic)
         widths = [width * 2**level // 2 for level in range(levels + 1)]
         self.lifting = make.two_layers(problem.input_frames * problem.input_channels, widths[0])
         self.skips, self.down, self.up = nn.ModuleList(), nn.ModuleList(), nn.ModuleList()
@@ -53,16 +54,16 @@ class CNO(nn.Module):
         self.projection = make.two_layers(2 * widths[0], self.shape[0] * self.shape[1])
 
     def forward(self, history: Frames) -> Frames:
-        image = self._level(0, self.lifting(history.flatten(1, 2)))
-        frames: Frames = self.projection(image).unflatten(1, self.shape)
+        field = self._level(0, self.lifting(from_image(history.flatten(1, 2))))
+        frames: Frames = self.projection(field).movedim((-2, -1), (0, 1)).unflatten(1, self.shape)
         return frames
 
-    def _level(self, level: int, image: Image) -> Image:
-        skipped: Image = self.skips[level](image)
+    def _level(self, level: int, field: Hidden) -> Hidden:
+        skipped: Hidden = self.skips[level](field)
         if level == len(self.down):
             return skipped
-        coarse = self._level(level + 1, self.down[level](image))
-        return torch.cat([self.up[level](coarse), skipped], dim=1)
+        coarse = self._level(level + 1, self.down[level](field))
+        return torch.cat([self.up[level](coarse), skipped], dim=-1)
 
 
 @dataclass(frozen=True)
@@ -73,15 +74,13 @@ class _Blocks:
 
     def convolve(self, inputs: int, outputs: int, *, norm: bool = True) -> nn.Sequential:
         norm &= self.batch_norm
-        layers = [convolution(self.problem, inputs, outputs, wrap=self.wrap, bias=not norm)]
-        if norm:
-            layers.append((nn.BatchNorm1d, nn.BatchNorm2d)[self.problem.dims - 1](outputs))
-        return nn.Sequential(*layers)
+        stencil = Stencil(self.problem.dims, inputs, outputs, wrap=self.wrap, bias=not norm)
+        return nn.Sequential(stencil, BatchNorm(outputs)) if norm else nn.Sequential(stencil)
 
     def basic(self, inputs: int, outputs: int, level: int, *, norm: bool = True) -> nn.Sequential:
         """A convolution, then the activation, which ends on the grid of `level`."""
         grid = tuple(points >> level for points in self.problem.grid)
-        activation = AntialiasedActivation(grid, periodic=self.wrap and self.problem.periodic)
+        activation = AntialiasedActivation(grid, periodic=self.wrap)
         return self.convolve(inputs, outputs, norm=norm).append(activation)
 
     def two_layers(self, inputs: int, outputs: int) -> nn.Sequential:
@@ -94,6 +93,6 @@ class _Residual(nn.Module):
         super().__init__()
         self.branch = make.basic(width, width, level) + make.convolve(width, width)
 
-    def forward(self, image: Image) -> Image:
-        result: Image = image + self.branch(image)
+    def forward(self, field: Hidden) -> Hidden:
+        result: Hidden = field + self.branch(field)
         return result

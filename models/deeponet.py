@@ -11,6 +11,7 @@ from bench.models.layers.convolution import convolution
 from bench.models.layers.guest import deepxde
 from bench.models.layers.pointwise import Frames
 from bench.models.layers.positions import coordinates_of, with_harmonics
+from bench.models.layers.product import Linear
 from bench.models.problem import Problem, UnsupportedGrid
 from bench.models.sizes import Depth, Harmonics, Width
 
@@ -51,6 +52,10 @@ class DeepONet(nn.Module):
             num_outputs=outputs,
             multi_output_strategy="split_branch" if outputs > 1 else None,
         )
+        # The trunk sees every point of every frame, so its products are the large ones.
+        for index, plain in enumerate(layers := self.network.trunk.linears):
+            layers[index] = Linear(plain.in_features, plain.out_features, device="meta")
+            layers[index].weight, layers[index].bias = plain.weight, plain.bias
 
     def forward(self, history: Frames) -> Frames:
         batch, _, _, *grid = history.shape

@@ -1,5 +1,6 @@
 """Run a plan on a SLURM cluster. All is submitted at once, so the jobs need no coordinator."""
 
+import io
 import math
 import re
 import shlex
@@ -9,7 +10,7 @@ import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from functools import partial
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -120,7 +121,9 @@ class Queue:
             additional_parameters={"requeue": True, **self.options},
         )
         try:
-            return [task.job_id for task in executor.submit_array(calls)]
+            # submitit repeats sbatch's complaint there.
+            with redirect_stderr(io.StringIO()):
+                return [task.job_id for task in executor.submit_array(calls)]
         except submitit.core.utils.FailedJobError as error:
             reason = " ".join(str(error).replace("sbatch: error:", "").split())
             raise BadInput(f"sbatch refused the jobs: {reason}") from None

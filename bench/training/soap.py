@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from bench.models.layers.product import product
+
 MOMENTUM = 0.9
 VARIANCE_MEMORY = 0.99
 COVARIANCE_MEMORY = 0.95
@@ -49,7 +51,10 @@ def _matrices(tensor: Tensor) -> Tensor:
 
 
 def _along(axis: int, tensor: Tensor, matrix: Tensor) -> Tensor:
-    return tensor @ matrix if axis == -1 else matrix.T @ tensor
+    if axis == -1:
+        return product(tensor.flatten(0, -2), matrix).view(tensor.shape)
+    stack = tensor.reshape(-1, *tensor.shape[-2:])
+    return product(matrix.T.expand(len(stack), -1, -1), stack).view(tensor.shape)
 
 
 def _rotated_gradient(parameter: Tensor, state: dict[str, Any]) -> Tensor:
@@ -69,7 +74,7 @@ def _rotated_gradient(parameter: Tensor, state: dict[str, Any]) -> Tensor:
     for axis, covariance in state["covariances"].items():
         if steps % COVARIANCE_EVERY == 0:
             rows = gradient.transpose(axis, -1).flatten(0, -2)
-            covariance.addmm_(rows.T, rows, beta=COVARIANCE_MEMORY)
+            covariance.mul_(COVARIANCE_MEMORY).add_(product(rows.T, rows))
         if steps % BASIS_EVERY == 0 or steps in (2, 4, 8):
             _change_basis(state, axis)
     for axis, basis in state["bases"].items():

@@ -1,13 +1,18 @@
 """CNO's activation, which is applied on a finer grid so that its harmonics do not alias."""
 
+import math
 from functools import cache
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate, leaky_relu
+from torch.nn.functional import interpolate, leaky_relu, pad
 
-from bench.models.layers.convolution import Image
+from bench.models.layers.pointwise import Hidden
 from bench.models.layers.product import product
+
+# A longer axis is resampled in strips of so many points, which keeps the cost linear.
+LONGEST_WHOLE = 96
+STRIP = 32
 
 
 class AntialiasedActivation(nn.Module):
@@ -17,30 +22,45 @@ class AntialiasedActivation(nn.Module):
         super().__init__()
         self.grid, self.periodic = grid, periodic
 
-    def forward(self, image: Image) -> Image:
-        fine = self._resample(image, tuple(2 * points for points in image.shape[2:]))
-        return self._resample(leaky_relu(fine, inplace=True), self.grid)
+    def forward(self, field: Hidden) -> Hidden:
+        for axis in reversed(range(len(self.grid))):
+            field = self._resample(field, axis, 2 * field.shape[axis])
+        field = leaky_relu(field)
+        for axis, points in enumerate(self.grid):
+            field = self._resample(field, axis, points)
+        return field
 
-    def _resample(self, image: Image, grid: tuple[int, ...]) -> Image:
-        *rows, columns = (
-            _resampling(old, new, self.periodic, image.dtype, image.device)
-            for old, new in zip(image.shape[2:], grid, strict=True)
-        )
-        result = product(image.flatten(0, -2), columns)
-        for matrix in rows:
-            planes = result.view(-1, len(matrix), grid[-1])
-            result = torch.bmm(matrix.T.expand(len(planes), -1, -1), planes)
-        return result.view(*image.shape[:2], *grid)
+    def _resample(self, field: Hidden, axis: int, new: int) -> Hidden:
+        before, (old, *after) = field.shape[:axis], field.shape[axis:]
+        sources, matrices = _resampling(old, new, self.periodic, field.dtype, field.device)
+        lines = field.reshape(-1, old, math.prod(after))
+        if sources is None:
+            return product(matrices.expand(len(lines), -1, -1), lines).view(*before, new, *after)
+        strips = lines.index_select(1, sources).view(-1, matrices.shape[2], lines.shape[2])
+        strips = product(matrices.repeat(len(lines), 1, 1), strips).view(*before, -1, *after)
+        return strips.narrow(axis, 0, new) if new % STRIP else strips
 
 
 @cache
 def _resampling(
     old: int, new: int, periodic: bool, dtype: torch.dtype, device: torch.device
-) -> Tensor:
-    """Antialiased bicubic resampling is linear, so it is one (old, new) matrix."""
+) -> tuple[Tensor | None, Tensor]:
+    """Antialiased bicubic resampling is linear: return each strip's points and its matrix."""
+    scale, strips = old / new, math.ceil(new / STRIP)
+    reach = 2 * max(1, scale)
+    width = math.ceil(STRIP * scale + 2 * reach) + 1
     # With a copy on each side, the middle one has no edge.
     copies = 3 if periodic else 1
-    with torch.inference_mode(False):
-        rows = torch.eye(old, dtype=dtype).tile(copies)[None, :, None]
-        resampled = interpolate(rows, (1, copies * new), mode="bicubic", antialias=True)
-        return resampled.view(old, copies, new)[:, copies // 2].contiguous().to(device)
+    with torch.inference_mode(False), torch.device("cpu"), torch.autocast("cpu", enabled=False):
+        # A comb has one tooth within each strip's reach, so its image is a column of every matrix.
+        teeth = (torch.arange(copies * old) - copies // 2 * old) % width
+        combs = (teeth == torch.arange(width)[:, None]).to(dtype)[None, :, None]
+        images = interpolate(combs, (1, copies * new), mode="bicubic", antialias=True)
+        images = pad(images.view(width, copies, new)[:, copies // 2], (0, -new % STRIP))
+        starts = (torch.arange(strips, dtype=torch.float64) * STRIP * scale - reach).floor().long()
+        sources = starts[:, None] + torch.arange(width)
+        matrices = images.view(width, strips, STRIP)[sources % width, torch.arange(strips)[:, None]]
+        if min(old, new) > LONGEST_WHOLE:
+            return (sources % old).flatten().to(device), matrices.mT.contiguous().to(device)
+        whole = matrices.mT @ torch.eye(old, dtype=dtype)[sources % old]
+        return None, whole.view(1, -1, old)[:, :new].to(device)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
@@ -22,7 +23,9 @@ def convolution(
 
 
 def to_image(field: Hidden) -> Image:
-    return field.movedim((-2, -1), (0, 1)).contiguous()
+    """In 2D the channels stay last in memory, which convolutions then need not rearrange."""
+    layout = torch.channels_last if field.ndim == 4 else torch.contiguous_format
+    return field.movedim((-2, -1), (0, 1)).contiguous(memory_format=layout)
 
 
 def from_image(image: Image) -> Hidden:

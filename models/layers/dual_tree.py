@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from bench.models.layers.cascade import coarsest_level
 from bench.models.layers.fixed import register_fixed
 from bench.models.layers.guest import pytorch_wavelets
-from bench.models.layers.product import product
+from bench.models.layers.product import add_product, product
 from bench.models.layers.wavelets import check_wavelet
 
 _FIRST_LEVEL = ("near_sym_a", "near_sym_b", "antonini", "legall")
@@ -68,11 +68,11 @@ class DualTreeTransform(nn.Module):
         cells = rearrange(self.column_analysis @ rows, f"{_SEPARABLE} -> {_CELLS}", **self.sizes)
         return torch.bmm(self.orient.expand(len(cells), -1, -1), cells).flatten(0, 1)
 
-    def synthesise(self, coefficients: Tensor, plus: Tensor | None) -> Tensor:
+    def synthesise(self, coefficients: Tensor, plus: Tensor) -> Tensor:
         cells = coefficients.unflatten(0, (-1, 16))
         cells = torch.bmm(self.orient.T.expand(len(cells), -1, -1), cells)
         rows = self.column_synthesis @ rearrange(cells, f"{_CELLS} -> {_SEPARABLE}", **self.sizes)
-        return product(self.row_synthesis, rows.view(self.row_synthesis.shape[1], -1), plus=plus)
+        return add_product(plus, self.row_synthesis, rows.view(self.row_synthesis.shape[1], -1))
 
 
 @cache

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from bench.models.layers.initial import mixing_matrices
 from bench.models.layers.pointwise import Hidden
-from bench.models.layers.product import Linear, product
+from bench.models.layers.product import Linear, add_product, product
 from bench.models.problem import UnsupportedGrid
 
 
@@ -38,14 +38,15 @@ class FourierBlock(nn.Module):
         for matrix, _ in others:
             spectrum = _each(matrix, spectrum, groups)
             groups *= 2 * self.modes
-        spectrum = spectrum.view(groups, 1, 2 * batch, width) @ self.weights
+        # z (a + ib) is one real product: (z, iz) side by side, times a above b.
+        real, imaginary = spectrum.view(groups, 2, batch, width).unbind(1)
+        turned = torch.stack([-imaginary, real], dim=1)
+        both = torch.cat([spectrum.view_as(turned), turned], dim=-1)
+        spectrum = product(both.flatten(1, 2), self.weights.flatten(1, 2))
         for _, matrix in reversed(others):
             groups //= 2 * self.modes
             spectrum = _each(matrix, spectrum, groups)
-        skipped = self.skip(field).view(grid[0], -1)
-        return product(synthesis, spectrum.view(synthesis.shape[1], -1), plus=skipped).view_as(
-            field
-        )
+        return add_product(self.skip(field), synthesis, spectrum.view(synthesis.shape[1], -1))
 
 
 def check_modes(grid: tuple[int, ...], modes: int) -> None:
@@ -55,7 +56,7 @@ def check_modes(grid: tuple[int, ...], modes: int) -> None:
 
 
 def _each(matrix: Tensor, spectrum: Tensor, groups: int) -> Tensor:
-    return torch.bmm(matrix.expand(groups, -1, -1), spectrum.view(groups, matrix.shape[1], -1))
+    return product(matrix.expand(groups, -1, -1), spectrum.view(groups, matrix.shape[1], -1))
 
 
 @cache
@@ -67,13 +68,11 @@ def _matrices(
     pairs = []
     with torch.inference_mode(False), torch.device("cpu"):
         parts = torch.tensor([1, 1j])
-        # The first synthesis also sums the four real products that make up a complex one.
-        products = torch.tensor([1, 1j, 1j, -1])
         for axis, points in enumerate(grid):
             mode = torch.arange(-modes if axis else 0, modes, dtype=torch.float64)[:, None, None]
             waves = torch.exp(2j * math.pi * mode * torch.arange(points) / points)
             forward = waves.conj() * (parts if axis else parts[:1])[:, None]
-            backward = waves * (products if axis == len(grid) - 1 else parts)[:, None] / points
+            backward = waves * parts[:, None] / points
             if axis:
                 synthesis = torch.cat([backward.real, backward.imag], dim=-1)
             else:

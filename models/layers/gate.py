@@ -75,5 +75,5 @@ class _ColumnLinear(nn.Linear):
     """Acts on the first axis, which is where a field keeps its points."""
 
     def forward(self, input: Tensor) -> Tensor:
-        columns = product(self.weight, input.flatten(1)) + self.bias[:, None]
+        columns = product(self.weight, input.flatten(1)).add_(self.bias[:, None])
         return columns.view(-1, *input.shape[1:])

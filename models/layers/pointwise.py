@@ -15,6 +15,9 @@ from bench.models.problem import Problem
 Frames = Float[Tensor, "batch frame channel *space"]
 Hidden = Float[Tensor, "*space batch width"]
 
+# The projection's wide layer is worked through in parts of this size, which stay in a CPU's cache.
+CACHED_VALUES = 2**20
+
 
 class Lifting(nn.Module):
     """A linear map from each point's input frames and coordinates to `width` channels."""
@@ -42,8 +45,14 @@ class Projection(nn.Module):
         super().__init__()
         self.shape = (problem.output_frames, problem.output_channels)
         outputs = problem.output_frames * problem.output_channels
+        self.rows_at_once = max(256, CACHED_VALUES // hidden)
         self.layers = nn.Sequential(Linear(width, hidden), activation, Linear(hidden, outputs))
 
     def forward(self, hidden: Hidden) -> Frames:
-        frames: Frames = self.layers(hidden).movedim((-2, -1), (0, 1)).unflatten(1, self.shape)
-        return frames
+        rows = hidden.flatten(0, -2)
+        if rows.is_cpu and len(rows) > 2 * self.rows_at_once:
+            rows = torch.cat([self.layers(part) for part in rows.split(self.rows_at_once)])
+        else:
+            rows = self.layers(rows)
+        frames: Frames = rows.view(*hidden.shape[:-1], -1).movedim((-2, -1), (0, 1))
+        return torch.unflatten(frames, 1, self.shape)

@@ -1,6 +1,7 @@
 """Mamba's selective scan (Gu and Dao, 2023), in plain torch for any device."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -8,12 +9,15 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn.functional import pad, silu, softplus
 
-from bench.models.layers.product import Linear
+from bench.models.layers.product import product
 
 Sequences = Float[Tensor, "step sequence width"]
 
 EXPANSION = 2
 STEP_SIZES = (1e-3, 1e-1)
+# So many states are worked on at once: by whether on a CPU, where they should stay in its cache.
+STATES_AT_ONCE = {True: 2**19, False: 2**26}
+FEWEST_SEQUENCES = 64
 
 
 class Mamba(nn.Module):
@@ -23,56 +27,89 @@ class Mamba(nn.Module):
         super().__init__()
         inner, rank = EXPANSION * width, math.ceil(width / 16)
         self.sizes = [rank, state, state]
-        self.read, self.read_gate = (Linear(width, inner, bias=False) for _ in range(2))
+        self.read, self.read_gate = (nn.Linear(width, inner, bias=False) for _ in range(2))
         # A causal convolution of length two: its weights for the last step and this, and its bias.
         self.taps = nn.Parameter(torch.empty(3, inner).uniform_(-(0.5**0.5), 0.5**0.5))
-        self.select = Linear(inner, sum(self.sizes), bias=False)
-        self.step_size = Linear(rank, inner)
+        self.select = nn.Linear(inner, sum(self.sizes), bias=False)
+        self.step_size = nn.Linear(rank, inner)
         initial = torch.empty(inner).uniform_(*map(math.log, STEP_SIZES)).exp()
         self.step_size.bias = nn.Parameter(initial.expm1().log())
         self.log_rates = nn.Parameter(torch.arange(1.0, state + 1).log()[:, None].repeat(1, inner))
         self.direct = nn.Parameter(torch.ones(inner))
-        self.write = Linear(inner, width, bias=False)
+        self.write = nn.Linear(inner, width, bias=False)
 
     def forward(self, inputs: Sequences) -> Sequences:
-        x = self.read(inputs)
-        earlier = pad(x, (0, 0, 0, 0, 1, -1))
-        x = silu(torch.addcmul(torch.addcmul(self.taps[2], self.taps[1], x), self.taps[0], earlier))
-        step, into_state, from_state = self.select(x).split(self.sizes, dim=-1)
-        step = softplus(self.step_size(step))
-        # States are (step, state, sequence, inner), so that the long axes are the contiguous ones.
-        decay = torch.exp(step[:, None] * -self.log_rates.exp()[:, None])
-        states = linear_recurrence(decay, (step * x)[:, None] * into_state.mT[..., None])
-        y = torch.addcmul((states * from_state.mT[..., None]).sum(1), self.direct, x)
-        outputs: Sequences = self.write(y * silu(self.read_gate(inputs)))
-        return outputs
+        """Inside, all is (step, channel, sequence): the long axis is then the contiguous one."""
+        columns = inputs.mT
+        x, (last, this, bias) = _apply(self.read, columns), self.taps[..., None]
+        x = silu(torch.addcmul(bias, this, x).addcmul_(last, pad(x, (0, 0, 0, 0, 1, -1))))
+        step, into_state, from_state = _apply(self.select, x).split(self.sizes, dim=1)
+        step = softplus(_apply(self.step_size, step) + self.step_size.bias[:, None])
+        y = selective_scan(-self.log_rates.exp(), step, step * x, into_state, from_state)
+        y = torch.addcmul(y, self.direct[:, None], x) * silu(_apply(self.read_gate, columns))
+        return _apply(self.write, y).mT
 
 
-def linear_recurrence(decay: Tensor, drive: Tensor) -> Tensor:
-    """Return h along the first axis, where h[t] = decay[t] * h[t - 1] + drive[t]."""
-    states: Tensor = _Recurrence.apply(decay, drive)  # type: ignore[no-untyped-call]
-    return states
+def _apply(layer: nn.Linear, columns: Tensor) -> Tensor:
+    return product(layer.weight.expand(len(columns), -1, -1), columns)
 
 
-class _Recurrence(torch.autograd.Function):
-    """The gradient obeys the same recurrence backwards, so only the states need be kept."""
+def selective_scan(rates: Tensor, *inputs: Tensor) -> Tensor:
+    """Return y[t] = C[t] . h[t], where h[t] = exp(step[t] rates) h[t - 1] + B[t] drive[t].
+
+    `rates` are (state, inner). The inputs are step, drive, B and C, each (t, channel, sequence).
+    """
+    y: Tensor = _Scan.apply(rates, *(each.to(rates.dtype) for each in inputs))  # type: ignore[no-untyped-call]
+    return y
+
+
+class _Scan(torch.autograd.Function):
+    """The states are far larger than all else, so they are never kept, but worked out again."""
 
     @staticmethod
-    def forward(ctx: Any, decay: Tensor, drive: Tensor) -> Tensor:
-        states = drive.clone(memory_format=torch.contiguous_format)
-        for step in range(1, len(states)):
-            states[step].addcmul_(decay[step], states[step - 1])
-        ctx.save_for_backward(decay, states)
-        return states
+    def forward(ctx: Any, rates: Tensor, *inputs: Tensor) -> Tensor:
+        ctx.save_for_backward(rates, *inputs)
+        pieces = []
+        for step, drive, into_state, from_state in _chunks(rates, *inputs):
+            _, states = _states(rates, step, drive, into_state)
+            pieces.append(states.mul_(from_state[:, :, None]).sum(1))
+        return torch.cat(pieces, dim=-1)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        decay, states = ctx.saved_tensors
-        of_drive = gradient.clone(memory_format=torch.contiguous_format)
-        for step in reversed(range(1, len(states))):
-            of_drive[step - 1].addcmul_(decay[step], of_drive[step])
-        of_decay = torch.empty_like(states)
-        of_decay[0] = 0
-        torch.mul(of_drive[1:], states[:-1], out=of_decay[1:])
-        return of_decay, of_drive
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, ...]:
+        rates, *inputs = ctx.saved_tensors
+        of_rates, pieces = torch.zeros_like(rates), []
+        for step, drive, into_state, from_state, of_y in _chunks(rates, *inputs, gradient):
+            decay, states = _states(rates, step, drive, into_state)
+            # The gradient obeys the same recurrence, backwards.
+            of_states = of_y[:, None] * from_state[:, :, None]
+            decays, slopes = decay.unbind(), of_states.unbind()
+            for t in reversed(range(1, len(states))):
+                slopes[t - 1].addcmul_(decays[t], slopes[t])
+            of_exponent = decay
+            of_exponent[0] = 0
+            of_exponent[1:].mul_(states[:-1]).mul_(of_states[1:])
+            of_from = states.mul_(of_y[:, None]).sum(2)
+            of_step = torch.mul(of_exponent, rates[..., None], out=states).sum(1)
+            of_rates += of_exponent.mul_(step[:, None]).sum(0).sum(-1)
+            of_drive = torch.mul(of_states, into_state[:, :, None], out=states).sum(1)
+            pieces.append((of_step, of_drive, of_states.mul_(drive[:, None]).sum(2), of_from))
+        return of_rates, *(torch.cat(parts, dim=-1) for parts in zip(*pieces, strict=True))
+
+
+def _chunks(rates: Tensor, *inputs: Tensor) -> Iterator[list[Tensor]]:
+    fitting = STATES_AT_ONCE[rates.is_cpu] // (len(inputs[0]) * rates.numel())
+    size = max(1, fitting // FEWEST_SEQUENCES) * FEWEST_SEQUENCES
+    for chunk in zip(*(each.split(size, dim=-1) for each in inputs), strict=True):
+        yield [each.contiguous() for each in chunk]
+
+
+def _states(rates: Tensor, step: Tensor, drive: Tensor, into: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the decays and the states, both (t, state, inner, sequence)."""
+    decay = (step[:, None] * (rates[..., None] / math.log(2))).exp2_()
+    states = drive[:, None] * into[:, :, None]
+    each = states.unbind()
+    for earlier, state, factor in zip(each, each[1:], decay[1:], strict=False):
+        state.addcmul_(factor, earlier)
+    return decay, states

@@ -73,15 +73,15 @@ class WaveletBlock(nn.Module):
             mixed = mixed * product(self.expert_of_coefficient, gate.flatten(1))
         skipped: Hidden = self.skip(field)
         if coarse.shape == field.shape:
-            return self.transform.synthesise(mixed, skipped.flatten(1)).view_as(field)
-        integral = self.transform.synthesise(mixed, None).view(coarse.shape)
+            return self.transform.synthesise(mixed, skipped)
+        integral = self.transform.synthesise(mixed, skipped.new_zeros(coarse.shape))
         return skipped + refine(integral, field.shape[:-2], periodic=self.periodic)
 
     def _mix(self, groups: Tensor) -> Tensor:
         if self.across_bands is None:
             return product(groups, self.within_band)
         other_band = groups.unflatten(0, (-1, 2)).flip(1).view_as(groups)
-        return torch.bmm(groups, self.within_band).baddbmm_(other_band, self.across_bands)
+        return product(groups, self.within_band).add_(product(other_band, self.across_bands))
 
 
 def _transform(

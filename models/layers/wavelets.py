@@ -19,7 +19,7 @@ from torch import Tensor, nn
 from bench.models.layers.cascade import coarsest_level
 from bench.models.layers.fixed import register_fixed
 from bench.models.layers.guest import pytorch_wavelets
-from bench.models.layers.product import product
+from bench.models.layers.product import add_product, product
 
 Padding = Literal["symmetric", "periodic"]
 
@@ -42,8 +42,8 @@ class WaveletTransform(nn.Module):
     def analyse(self, field: Tensor) -> Float[Tensor, "coefficient column"]:
         return product(self.analysis, field.flatten(1))
 
-    def synthesise(self, coefficients: Tensor, plus: Tensor | None) -> Tensor:
-        return product(self.synthesis, coefficients, plus=plus)
+    def synthesise(self, coefficients: Tensor, plus: Tensor) -> Tensor:
+        return add_product(plus, self.synthesis, coefficients)
 
 
 def check_wavelet(name: str, known: Sequence[str]) -> None:

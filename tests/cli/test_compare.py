@@ -96,5 +96,7 @@ def test_a_users_model_that_learns_less_is_caught(tmp_path):
     request = {"models": "my_model", "methods": "scratch", "tasks": "heat_1d", "plugins": plugin}
     for name, rate in {"base": 1e-2, "new": 1e-6}.items():
         settings = {"training.epochs": 20, "training.learning_rate": rate}
-        bench.run("sequential_1d", profile="smoke", settings=settings, out=tmp_path / name, **request)
+        bench.run(
+            "sequential_1d", profile="smoke", settings=settings, out=tmp_path / name, **request
+        )
     assert not bench.compare(tmp_path / "base", tmp_path / "new", time_tolerance=np.inf).ok

@@ -15,22 +15,20 @@ def test_mish_and_its_slope_are_torchs_even_far_from_zero():
     assert_close(*slopes, atol=2e-6, rtol=1e-6)
 
 
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch lacks oneDNN")
-@pytest.mark.parametrize("addend", [(), (9,), (5, 9)])
+@pytest.mark.parametrize("large", [0, 10**9])
+@pytest.mark.parametrize("added", [False, True])
 @pytest.mark.parametrize("transposed", [False, True])
 @pytest.mark.parametrize("frozen", [None, 0, 1])
-def test_onednn_products_and_their_gradients_are_torchs(monkeypatch, addend, transposed, frozen):
-    monkeypatch.setattr(products, "USE_ONEDNN", True)
-    monkeypatch.setattr(products, "LARGE", 0)
-    pair = [torch.randn(7, 5).T, torch.randn(9, 7).T]
+def test_products_and_their_gradients_are_torchs(monkeypatch, large, added, transposed, frozen):
+    monkeypatch.setattr(products, "LARGE", large)
+    pair = [torch.randn(27, 25).T, torch.randn(30, 27).T]
     pair = pair if transposed else [matrix.contiguous() for matrix in pair]
-    plus = torch.randn(addend) if addend else None
-    inputs = [
-        t.requires_grad_() for i, t in enumerate([*pair, plus]) if i != frozen and t is not None
-    ]
-    ours, theirs = products.product(*pair, plus=plus), pair[0] @ pair[1] + (plus if addend else 0)
+    field = torch.randn(25, 6, 5)
+    inputs = [t.requires_grad_() for i, t in enumerate([*pair, *[field] * added]) if i != frozen]
+    ours = products.add_product(field + 0, *pair).flatten(1) if added else products.product(*pair)
+    theirs = pair[0] @ pair[1] + added * field.flatten(1)
     assert_close(ours, theirs)
-    for direction in (torch.randn(5, 9), torch.ones(()).expand(5, 9)):
+    for direction in (torch.randn(25, 30), torch.ones(()).expand(25, 30)):
         gradients = [
             torch.autograd.grad(y, inputs, direction, retain_graph=True) for y in (ours, theirs)
         ]

@@ -8,22 +8,26 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
-from torch.nn.functional import conv1d, interpolate, leaky_relu, silu, softplus
+from torch.nn.functional import conv1d, leaky_relu, silu, softplus
 from torch.testing import assert_close
 
 from bench.models.avit import AViT
 from bench.models.codano import CodaNO
 from bench.models.deeponet import DeepONet
 from bench.models.icon import ICON
+from bench.models.layers import scan
 from bench.models.layers.antialiased import AntialiasedActivation
 from bench.models.layers.attention import TransformerLayer
 from bench.models.layers.axial_block import COLUMN, ROW, TIME, AxialAttention
-from bench.models.layers.scan import Mamba, linear_recurrence
+from bench.models.layers.convolution import convolution, from_image, to_image
+from bench.models.layers.scan import Mamba
+from bench.models.layers.stencil import Stencil
 from bench.models.layers.swin_block import WindowAttention
 from bench.models.mamba_fno import MambaFNO
 from bench.models.perceiver_fno import PerceiverFNO
 from bench.models.problem import Problem
 from bench.models.unet import UNet
+from tests.peers.resampling import InterpolatingActivation
 
 LINE = Problem(grid=(32,), input_frames=4, output_frames=2)
 
@@ -51,9 +55,12 @@ def test_the_selective_scan_is_mambas_recurrence():
 
 
 @pytest.mark.parametrize("length", [1, 2, 7])
-def test_the_recurrences_gradient(length):
-    pair = [torch.rand(length, 3, dtype=torch.float64, requires_grad=True) for _ in range(2)]
-    assert torch.autograd.gradcheck(linear_recurrence, pair)
+def test_the_recurrences_gradient(length, monkeypatch):
+    monkeypatch.setattr(scan, "STATES_AT_ONCE", {True: 1})
+    monkeypatch.setattr(scan, "FEWEST_SEQUENCES", 2)
+    shapes = [(2, 3), *((length, channels, 3) for channels in (3, 3, 2, 2))]
+    inputs = [torch.rand(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+    assert torch.autograd.gradcheck(scan.selective_scan, inputs)
 
 
 @pytest.mark.parametrize("scan", ["time", "space"])
@@ -121,22 +128,36 @@ def test_icons_answer_follows_its_prompt():
         assert not torch.allclose(model(question, prompt), answer, atol=1e-6)
 
 
-@pytest.mark.parametrize(("old", "new"), [((16,), (8,)), ((17,), (17,)), ((8, 12), (16, 25))])
-def test_cnos_activation_is_its_authors_resampling(old, new):
-    def resample(image, grid):
-        image = image.view(2, 3, -1, image.shape[-1])
-        return interpolate(image, (1, *grid)[-2:], mode="bicubic", antialias=True)
+@given(
+    axes=st.lists(
+        st.tuples(st.integers(8, 260), st.sampled_from([0.5, 1, 2])), min_size=1, max_size=2
+    ),
+    odd=st.booleans(),
+    periodic=st.booleans(),
+)
+def test_cnos_activation_is_its_authors_resampling(axes, odd, periodic):
+    old, new = [n for n, _ in axes], [int(n * factor) + odd for n, factor in axes]
+    image, copies = torch.randn(1, 2, *old, dtype=torch.float64), 3 if periodic else 1
+    expected = InterpolatingActivation([copies * n for n in new])(image.tile([copies] * len(old)))
+    middle = [slice(copies // 2 * n, (copies // 2 + 1) * n) for n in new]
+    ours = AntialiasedActivation(tuple(new), periodic=periodic)(from_image(image))
+    assert_close(to_image(ours), expected[(..., *middle)])
 
-    image = torch.randn(2, 3, *old)
-    expected = resample(leaky_relu(resample(image, [2 * n for n in old])), new).view(2, 3, *new)
-    assert_close(AntialiasedActivation(new, periodic=False)(image), expected)
+
+@pytest.mark.parametrize("grid", [(2,), (9,), (5, 7)])
+@pytest.mark.parametrize("wrap", [False, True])
+def test_a_stencil_is_torchs_convolution(grid, wrap):
+    ours, image = Stencil(len(grid), 3, 4, wrap=wrap, bias=True), torch.randn(2, 3, *grid)
+    theirs = convolution(replace(LINE, grid=grid), 3, 4, wrap=wrap)
+    theirs.load_state_dict(ours.state_dict())
+    assert_close(to_image(ours(from_image(image))), theirs(image))
 
 
 def test_cnos_activation_aliases_less_than_a_plain_one():
     # Rectifying mode 11 of 32 makes mode 22, which would fold back onto 10.
-    wave = torch.cos(2 * math.pi * 11 * torch.arange(32) / 32).view(1, 1, 32)
+    wave = torch.cos(2 * math.pi * 11 * torch.arange(32) / 32).view(32, 1, 1)
     ours, plain = AntialiasedActivation((32,), periodic=True)(wave), leaky_relu(wave)
-    assert torch.fft.rfft(ours)[0, 0, 10].abs() < 0.5 * torch.fft.rfft(plain)[0, 0, 10].abs()
+    assert torch.fft.rfft(ours[:, 0, 0])[10].abs() < 0.5 * torch.fft.rfft(plain[:, 0, 0])[10].abs()
 
 
 @pytest.mark.parametrize(("grid", "channels"), [((32,), ()), ((32,), (4,)), ((20, 24), (4, 4))])

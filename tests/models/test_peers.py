@@ -13,7 +13,7 @@ SMALL = {
     "fno": {"width": 4, "modes": 5, "spectral_gain": 1},
     "codano": {"width": 4, "modes": 5, "blocks": 2, "spectral_gain": 1},
     "mamba_fno": {"width": 4, "modes": 5, "scan_width": 3, "state": 4, "spectral_gain": 1},
-    "cno": {"width": 4, "levels": 2, "skip_blocks": 1, "neck_blocks": 1},
+    "cno": {"width": 4, "levels": 2, "skip_blocks": 1, "neck_blocks": 1, "batch_norm": True},
 }
 
 

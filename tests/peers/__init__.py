@@ -4,7 +4,7 @@ Each is the oracle for a model's outputs and the peer for its speed.
 """
 
 from tests.peers.fourier import LibraryCodaNO, LibraryFNO, LibraryMambaFNO
-from tests.peers.resampling import interpolating_cno
+from tests.peers.resampling import InterpolatingCNO
 from tests.peers.wavelet import LibraryMPhoenix, LibraryWNO
 
 PEERS = {
@@ -13,5 +13,5 @@ PEERS = {
     "fno": LibraryFNO,
     "codano": LibraryCodaNO,
     "mamba_fno": LibraryMambaFNO,
-    "cno": interpolating_cno,
+    "cno": InterpolatingCNO,
 }

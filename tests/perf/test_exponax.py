@@ -55,7 +55,9 @@ def stepper(name, ours, points, dt, order):
             force = exponax.fft(equation.forcing * (np.sin(phase) + np.cos(phase)))
             return lambda spectrum: convection(spectrum) + force
 
-    return Forced(*where, diffusivity=equation.viscosity, order=order)
+    # Its stream function has the other sign.
+    options = {"diffusivity": equation.viscosity, "vorticity_convection_scale": -1}
+    return Forced(*where, order=order, **options)
 
 
 @pytest.mark.parametrize(
@@ -95,6 +97,7 @@ def test_generation(jax, name):
     for trial in sorted(set(trials), key=math.prod):
         if (reached := error(solve := theirs(*trial))) <= goal:
             break
+    assert reached <= goal
     fast, slow = in_turns(solve_ours, solve)
     print(
         f"\n{name}: {fast * 1e3:.1f} ms against {slow * 1e3:.1f}: {slow / fast:.1f}x; errors "

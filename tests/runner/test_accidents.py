@@ -64,7 +64,9 @@ def test_a_signal_stops_everything_and_says_how_to_go_on(unbroken, tmp_path, num
     if moment == "training":
         wait_for(lambda: list(tmp_path.glob("jobs/*.checkpoint")), while_running=run)
     else:
-        wait_for(lambda: any(c.cpu_times().user > 0.3 for c in parent.children()), while_running=run)
+        wait_for(
+            lambda: any(c.cpu_times().user > 0.3 for c in parent.children()), while_running=run
+        )
     children = parent.children(recursive=True)
     send(run.pid, number)
     # The pipes close only when every process that inherited them has ended.

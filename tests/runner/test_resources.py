@@ -75,7 +75,9 @@ def test_activations_are_counted_and_refused_up_front(tmp_path):
     # 4,000 samples, 20 calls, and a square of 2,048 floats for each.
     assert activation_bytes(job) == pytest.approx(4000 * 20 * 2048**2 * 4, rel=0.01)
     with pytest.raises(bench.BadInput, match=r"hungry needs at least 1,3\d\d.\d GB of memory"):
-        bench.run("sequential_1d", profile="smoke", settings=settings, out=tmp_path / "o", **request)
+        bench.run(
+            "sequential_1d", profile="smoke", settings=settings, out=tmp_path / "o", **request
+        )
     assert not (tmp_path / "o").exists()
 
 

@@ -16,7 +16,7 @@ RUN = ["-m", "bench", "run", "--suite", "sequential_1d", "--profile", "smoke", "
 PLUGIN = Path(__file__).parents[2] / "examples" / "my_model.py"
 # The pretraining lasts long enough to be caught at a checkpoint.
 SUITE = ["--tasks", "nagumo_1d,heat_1d", "--models", "fno,my_model", "--methods", "finetune"]
-SUITE += ["--plugin", PLUGIN, "--set", "models.fno.training.epochs=1200"]
+SUITE += ["--plugin", PLUGIN, "--set", "models.fno.training.epochs=3000"]
 
 
 def slurm(*command):
@@ -74,7 +74,7 @@ def test_ctrl_c_cancels_all_and_a_lost_command_cancels_none(local, empty_cache, 
     assert run.wait(timeout=5) == 130
     wait_for(lambda: not slurm("squeue", "-h"), seconds=10)
 
-    run = submit(out)
+    run = submit(out, "--slurm", "nice=1000")
     while "Running" not in run.stderr.readline():
         assert run.poll() is None
     run.kill()
