@@ -72,8 +72,7 @@ class Metadata:
         )
 
     def gather(self, blocks: Iterable[Block], samples: int) -> "Dataset":
-        what, advice = f"{self.name}: loading {samples:,} samples", "ask for fewer, or fewer points"
-        require_memory(samples * self.sample_bytes, what, advice)
+        require_room_to_load(self.name, samples, self.sample_bytes)
         (fields, constants), start = self.empty(samples), 0
         for block in blocks:
             place = slice(start, start := start + len(block.fields))
@@ -94,6 +93,11 @@ class Dataset(Metadata):
         return (
             f"Dataset({self.name!r}, fields {self.fields.shape}, constants {self.constants.shape})"
         )
+
+
+def require_room_to_load(name: str, samples: int, sample_bytes: int) -> None:
+    what = f"{name}: loading {samples:,} samples"
+    require_memory(samples * sample_bytes, what, "ask for fewer, or fewer points")
 
 
 def unit_axes(grid: Iterable[int]) -> tuple[Axis, ...]:

@@ -76,7 +76,7 @@ def compare(
     changes: list[Change] = []
     for row in before | after:
         if row in before and row in after:
-            pairs = before[row].join(after[row], how="inner", lsuffix="_base", rsuffix="_new")
+            pairs = before[row].add_suffix("_base").join(after[row].add_suffix("_new"), how="inner")
             changes += _errors(row, pairs, error_tolerance)
             changes += _time(row, pairs, time_tolerance, timed_alike)
         else:

@@ -6,7 +6,7 @@ from filelock import FileLock
 
 from bench.datasets.capacity import require_disk, require_memory
 from bench.datasets.collection import Collection, View
-from bench.datasets.dataset import Dataset
+from bench.datasets.dataset import Dataset, require_room_to_load
 from bench.datasets.readers import own_format
 from bench.errors import BadInput
 from bench.resolving.tasks import generator_of
@@ -48,8 +48,8 @@ def cached(spec: DataSpec) -> Collection:
 
 
 def cached_dataset(spec: DataSpec) -> Dataset:
-    what = f"{spec.name}: loading {spec.samples:,} samples"
-    require_memory(spec.bytes, what, "ask for fewer, or fewer points")
+    # Refused before the solving, not after it.
+    require_room_to_load(spec.name, spec.samples, spec.sample_bytes)
     return cached(spec).load(View(frames=range(spec.frames)))
 
 

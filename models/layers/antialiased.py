@@ -51,16 +51,16 @@ def _resampling(
     width = math.ceil(STRIP * scale + 2 * reach) + 1
     # With a copy on each side, the middle one has no edge.
     copies = 3 if periodic else 1
-    with torch.inference_mode(False), torch.device("cpu"), torch.autocast("cpu", enabled=False):
+    with torch.inference_mode(False), torch.device("cpu"):
         # A comb has one tooth within each strip's reach, so its image is a column of every matrix.
         teeth = (torch.arange(copies * old) - copies // 2 * old) % width
-        combs = (teeth == torch.arange(width)[:, None]).to(dtype)[None, :, None]
+        combs = (teeth == torch.arange(width)[:, None]).double()[None, :, None]
         images = interpolate(combs, (1, copies * new), mode="bicubic", antialias=True)
         images = pad(images.view(width, copies, new)[:, copies // 2], (0, -new % STRIP))
         starts = (torch.arange(strips, dtype=torch.float64) * STRIP * scale - reach).floor().long()
         sources = starts[:, None] + torch.arange(width)
         matrices = images.view(width, strips, STRIP)[sources % width, torch.arange(strips)[:, None]]
         if min(old, new) > LONGEST_WHOLE:
-            return (sources % old).flatten().to(device), matrices.mT.contiguous().to(device)
-        whole = matrices.mT @ torch.eye(old, dtype=dtype)[sources % old]
-        return None, whole.view(1, -1, old)[:, :new].to(device)
+            return (sources % old).flatten().to(device), matrices.mT.contiguous().to(device, dtype)
+        whole = matrices.mT @ torch.eye(old).double()[sources % old]
+        return None, whole.view(1, -1, old)[:, :new].to(device, dtype)

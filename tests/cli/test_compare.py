@@ -78,7 +78,7 @@ def test_times_from_other_hardware_are_shown_but_not_judged(smoke, changed):
 def test_what_cannot_be_compared_is_refused(smoke, changed, tmp_path):
     new = changed({})
     for name, (old, other), words in [
-        ("run.json", ('"seed":0,"code"', '"seed":1,"code"'), "seed is 0 there, 1 here"),
+        ("run.json", ('"seed": 0,', '"seed": 1,'), "seed is 0 there, 1 here"),
         ("metrics.csv", ("sequential_1d", "another"), "no result in common"),
         ("metrics.csv", ("value", "worth"), "is damaged"),
     ]:
