@@ -1,3 +1,4 @@
+import gc
 import io
 import signal
 import sys
@@ -14,5 +15,10 @@ if __name__ == "__main__":
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not cost the table.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Plans, records and figures are many small objects, few of which are garbage.
+    gc.set_threshold(200_000, 100)
     signal.signal(signal.SIGTERM, _terminate)
-    sys.exit(main())
+    status = main()
+    # Nor need the interpreter search them for garbage on its way out.
+    gc.freeze()
+    sys.exit(status)

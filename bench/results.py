@@ -1,10 +1,12 @@
 """A finished run's records as tidy tables."""
 
-from collections.abc import Iterator
+import gc
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -14,18 +16,41 @@ from bench.plan.plan import Plan
 from bench.store.records import Record, Score
 from bench.store.run_folder import RunFolder
 
-KEYS = ["suite", "profile", "model", "method", "seed", "stage", "task", "evaluation"]
+KEYS = ("suite", "profile", "model", "method", "seed", "stage", "task", "evaluation")
 ERRORS = ("rel_l2", "rel_l2_std", "nmae", "mse")
 COSTS = ("epoch_seconds", "parameters", "trainable_parameters", "stored_parameters")
 
+Cells = tuple[Any, ...]
+
+
+class Block(NamedTuple):
+    """Rows of a tidy table that start alike and end alike."""
+
+    start: Cells
+    labels: Iterable[str | int]
+    numbers: Iterable[Iterable[float]]
+    """The columns after the label."""
+    end: Cells = ()
+
+
+class Tidy(NamedTuple):
+    columns: tuple[str, ...]
+    blocks: Iterable[Block]
+
 
 def load_results(folder: str | Path) -> "Results":
-    run = RunFolder(folder)
-    plan = run.plan()
-    return Results(run.path, plan, run.records(plan))
+    run, collecting = RunFolder(folder), gc.isenabled()
+    # A large run is millions of objects, which the collector would visit again and again.
+    gc.disable()
+    try:
+        plan = run.plan()
+        return Results(run.path, plan, run.records(plan))
+    finally:
+        if collecting:
+            gc.enable()
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Results:
     folder: Path
     plan: Plan
@@ -41,48 +66,22 @@ class Results:
     @cached_property
     def metrics(self) -> pd.DataFrame:
         """One value per row, as in metrics.csv. A cell with no result keeps its rows, empty."""
-        rows = []
-        for keys, score in self._cells():
-            absent = dict.fromkeys(COSTS if score.evaluation == "train" else ERRORS, float("nan"))
-            values = score.metrics if score.status == "ok" else absent
-            rows += [(*keys, metric, value, score.status) for metric, value in values.items()]
-        return self._table(rows, *KEYS, "metric", "value", "status")
+        return self._frame("metrics")
 
     @cached_property
     def frames(self) -> pd.DataFrame:
         """The error of each predicted frame, counted from 1, as in frames.csv."""
-        rows = [
-            (*keys, frame, *errors)
-            for keys, score in self._cells()
-            if score.evaluation != "validation"
-            for frame, errors in enumerate(zip(*score.frames.values(), strict=True), start=1)
-        ]
-        return self._table(rows, *KEYS, "frame", "rel_l2", "rel_l2_std")
+        return self._frame("frames")
 
     @cached_property
     def curves(self) -> pd.DataFrame:
         """The validation error during the training that learned each task, as in curves.csv."""
-        rows = [
-            (*_keys(entrant, seed, stage, task, "validation"), *check.model_dump().values())
-            for entrant in self._entrants()
-            for seed, scores in entrant.scores.items()
-            for stage, task, evaluation in scores
-            if evaluation == "train"
-            for check in entrant.curve(seed, task)
-        ]
-        return self._table(rows, *KEYS, "step", "seconds", "rel_l2")
+        return self._frame("curves")
 
     @cached_property
     def similarity(self) -> pd.DataFrame:
         """How alike each task's test data are to `other`: a task, or its own "ood" set."""
-        rows = [
-            (experiment.settings.suite, score.task, score.evaluation, *measure)
-            for experiment in self.plan.experiments
-            if experiment.similarity
-            for score in self.records[experiment.similarity].scores
-            for measure in score.metrics.items()
-        ]
-        return self._table(rows, "suite", "task", "other", "measure", "value")
+        return self._frame("similarity")
 
     @property
     def ok(self) -> bool:
@@ -93,16 +92,59 @@ class Results:
         failed = any(record.status == "failed" for record in self.records.values())
         return not failed and all(score.status in ("ok", "n/a") for score in kept)
 
-    def _table(self, rows: list[tuple[Any, ...]], *columns: str) -> pd.DataFrame:
-        table, caveat = pd.DataFrame(rows, columns=list(columns)), self.plan.caveat
+    def tidy(self) -> dict[str, Tidy]:
+        """Return the four tables, each to be read once."""
+        return {
+            "metrics": Tidy((*KEYS, "metric", "value", "status"), self._metrics()),
+            "frames": Tidy((*KEYS, "frame", "rel_l2", "rel_l2_std"), self._frames()),
+            "curves": Tidy((*KEYS, "step", "seconds", "rel_l2"), self._curves()),
+            "similarity": Tidy(("suite", "task", "other", "measure", "value"), self._similarity()),
+        }
+
+    def _frame(self, name: str) -> pd.DataFrame:
+        (columns, blocks), caveat = self.tidy()[name], self.plan.caveat
+        rows = [
+            (*start, *middle, *end)
+            for start, labels, numbers, end in blocks
+            for middle in zip(labels, *numbers, strict=True)
+        ]
+        table = pd.DataFrame(rows, columns=list(columns))
         return table.assign(caveat=caveat) if caveat else table
+
+    def _metrics(self) -> Iterator[Block]:
+        for keys, score in self._cells():
+            values = score.metrics
+            if score.status != "ok":
+                values = dict.fromkeys(COSTS if score.evaluation == "train" else ERRORS, math.nan)
+            yield Block(keys, values, [values.values()], (score.status,))
+
+    def _frames(self) -> Iterator[Block]:
+        for keys, score in self._cells():
+            if score.frames and score.evaluation != "validation":
+                yield Block(keys, range(1, len(score.frames["rel_l2"]) + 1), score.frames.values())
+
+    def _curves(self) -> Iterator[Block]:
+        for entrant in self._entrants():
+            for seed, scores in entrant.scores.items():
+                for stage, task, evaluation in scores:
+                    if evaluation == "train" and (curve := entrant.curve(seed, task)):
+                        steps, *numbers = zip(*(vars(c).values() for c in curve), strict=True)
+                        yield Block(_keys(entrant, seed, stage, task, "validation"), steps, numbers)
+
+    def _similarity(self) -> Iterator[Block]:
+        for experiment in self.plan.experiments:
+            for score in (
+                self.records[experiment.similarity].scores if experiment.similarity else ()
+            ):
+                start = experiment.settings.suite, score.task, score.evaluation
+                yield Block(start, score.metrics, [score.metrics.values()])
 
     def _entrants(self) -> Iterator[Entrant]:
         for main in self.comparisons:
             for comparison in (main, *main.variations):
                 yield from comparison.entrants
 
-    def _cells(self) -> Iterator[tuple[tuple[Any, ...], Score]]:
+    def _cells(self) -> Iterator[tuple[Cells, Score]]:
         for entrant in self._entrants():
             for seed, scores in entrant.scores.items():
                 for place, score in scores.items():
@@ -119,7 +161,7 @@ class Results:
                             yield _keys(trial, seed, stage, task, name), score
 
 
-def _keys(entrant: Entrant, seed: int, stage: int, task: str, evaluation: str) -> tuple[Any, ...]:
+def _keys(entrant: Entrant, seed: int, stage: int, task: str, evaluation: str) -> Cells:
     """A variation has evaluations of its own, so that no query mixes it in by accident."""
     settings = entrant.experiment.settings
     evaluation = "_".join(filter(None, (evaluation, settings.variation)))

@@ -12,12 +12,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", metavar="DIR", help="for a merge; default: a new folder in results/runs"
     )
+    parser.add_argument(
+        "--pack", action="store_true", help="write a small copy with no weights to --out"
+    )
 
 
 def execute(options: Namespace) -> int:
     from bench.reporting.report import report
 
-    show(report(*options.folders, out=options.out))
+    show(report(*options.folders, out=options.out, pack=options.pack))
     return 0
 
 

@@ -14,6 +14,8 @@ from bench.timing import Timing, time_model
 
 PROBE_SECONDS = 0.3
 START_AND_REPORT_SECONDS = 15
+# To open its data, build its model and save.
+JOB_SECONDS = 0.05
 PROBE_FRAMES = 4
 LARGE_MODEL_SECONDS = 0.01
 FORECASTS_PER_STEP = 3
@@ -40,7 +42,8 @@ def estimate(backlog: Backlog, workers: int) -> Estimate:
 
     ends: dict[str, float] = {}
     for job in jobs:
-        seconds = _seconds(job, timings[_kind(job)]) if job.kind != "similarity" else 0
+        work = _seconds(job, timings[_kind(job)]) if job.kind != "similarity" else 0
+        seconds = JOB_SECONDS + work
         total += seconds
         ends[job.key] = seconds + max((ends.get(key, 0) for key in job.parents), default=0)
     # Weights are kept twice: in the run folder and in the cache.

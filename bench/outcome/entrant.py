@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bench.methods import METHODS, PROMPT_SAMPLES
@@ -84,15 +86,17 @@ class Entrant:
     @cached_property
     def matrices(self) -> dict[int, pd.DataFrame]:
         """For each seed, the test error by stage and task."""
-        tasks, missing = self.experiment.settings.tasks, float("nan")
+        tasks = self.experiment.settings.tasks
+        labels: dict[str, Any] = {"index": pd.Index(self.stages), "columns": pd.Index(tasks)}
         return {
             seed: pd.DataFrame(
-                [
-                    [scores[s, t, "test"].metrics.get("rel_l2", missing) for t in tasks]
-                    for s in self.stages
-                ],
-                index=self.stages,
-                columns=tasks,
+                np.array(
+                    [
+                        [scores[s, t, "test"].metrics.get("rel_l2", np.nan) for t in tasks]
+                        for s in self.stages
+                    ]
+                ),
+                **labels,
             )
             for seed, scores in self.scores.items()
         }
@@ -104,8 +108,12 @@ class Entrant:
         return next((status for status in ("failed", "diverged") if status in statuses), "n/a")
 
     def curve(self, seed: int, task: str) -> Sequence[Check]:
-        keys = [row.trainings[task] for row in self.rows if row.seed == seed and row.trainings]
-        return self.records[keys[0]].curve if keys else ()
+        row = self._by_seed.get(seed)
+        return self.records[row.trainings[task]].curve if row and row.trainings else ()
+
+    @cached_property
+    def _by_seed(self) -> dict[int, Row]:
+        return {row.seed: row for row in self.rows}
 
     def _stage_of_costs(self, task: str) -> int:
         return max(self.experiment.settings.stage_learned(task), self.stages[0])
@@ -114,7 +122,9 @@ class Entrant:
         for task, key in row.trainings.items():
             score = self._find(task, "train", key)
             if score.status == "ok":
-                more = {"stored_samples": self._stored_samples(task)} | self._catching_up(row, task)
+                more = {"stored_samples": float(self._stored_samples(task))} | self._catching_up(
+                    row, task
+                )
                 score = score.model_copy(update={"metrics": score.metrics | more})
             yield (self._stage_of_costs(task), task, "train"), score
 

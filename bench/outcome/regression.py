@@ -112,6 +112,7 @@ def _rows(path: Path) -> dict[tuple[str, str, str], pd.DataFrame]:
         table = pd.read_csv(
             path, dtype=text | {"value": float}, keep_default_na=False, na_values=[""]
         )
+        table = table[[*ROW, *place, "stage", "value", "status"]]
         table = table[table["metric"].isin(["rel_l2", "epoch_seconds", "reference_seconds"])]
         table = table[table["status"] != "n/a"].sort_values("stage", kind="stable")
         table = table.drop_duplicates([*ROW, *place], keep="last").sort_index()

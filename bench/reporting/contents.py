@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -43,6 +44,7 @@ class Section:
     """What concerns a single row, and is folded away on the page."""
 
 
+@lru_cache(maxsize=1)
 def sections(results: Results) -> list[Section]:
     found, comparisons = [], results.comparisons
     suites = {comparison.settings.suite for comparison in comparisons}

@@ -43,14 +43,19 @@ def forward_transfer(errors: pd.DataFrame, scratch: pd.DataFrame, learned: Stage
     """Return the mean lead over training from scratch, on each new task just after learning it."""
     if len(errors) == 1:
         return float("nan")
-    leads = scratch - errors
-    return _mean([leads[task][stage] for task, stage in learned.items() if stage > 0])
+    new = {task: stage for task, stage in learned.items() if stage > 0}
+    pairs = zip(_since_learned(scratch, new), _since_learned(errors, new), strict=True)
+    return _mean([alone[0] - own[0] for alone, own in pairs])
 
 
 def _histories(errors: pd.DataFrame, learned: Stages) -> list[np.ndarray]:
-    """The errors since it was learned, of each task that a later stage could have changed."""
-    histories = [errors[task].loc[stage:].to_numpy() for task, stage in learned.items()]
-    return [history for history in histories if len(history) > 1]
+    """Those of the tasks that a later stage could have changed."""
+    return [history for history in _since_learned(errors, learned) if len(history) > 1]
+
+
+def _since_learned(errors: pd.DataFrame, learned: Stages) -> list[np.ndarray]:
+    stages, columns = errors.index.to_numpy(), dict(zip(errors, errors.to_numpy().T, strict=True))
+    return [columns[task][stages >= stage] for task, stage in learned.items()]
 
 
 def _mean(values: list[float]) -> float:

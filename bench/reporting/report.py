@@ -3,57 +3,57 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import pandas as pd
-
+from bench.errors import BadInput
 from bench.outcome.merging import merge
 from bench.reporting.contents import sections
+from bench.reporting.drawing import drawing, files_of
 from bench.reporting.latex import latex
 from bench.reporting.page import page
-from bench.reporting.table import spreadsheet_text
+from bench.reporting.tidy import tidy_csv
 from bench.results import Results, load_results
 from bench.store.files import write_text
+from bench.store.run_folder import RunFolder
 
-NAMES = ("suite", "model", "task", "other", "evaluation", "metric")
 
-
-def report(*folders: str | Path, out: str | Path | None = None) -> Results:
-    """Do what `python -m bench report` does: rebuild one run in place, or merge into `out`."""
+def report(*folders: str | Path, out: str | Path | None = None, pack: bool = False) -> Results:
+    """Do what `python -m bench report` does: rebuild a run in place, or merge or pack to `out`."""
     runs = _runs([Path(folder).expanduser() for folder in folders])
-    results = merge(runs, out) if runs[1:] or out else runs[0]
+    if pack:
+        if runs[1:] or not out:
+            raise BadInput("--pack takes one run folder, and --out")
+        RunFolder(out).pack(runs[0].plan, runs[0].records)
+        results = load_results(out)
+    else:
+        results = merge(runs, out) if runs[1:] or out else runs[0]
     write_report(results, redraw=True)
     return results
 
 
 def write_report(results: Results, *, redraw: bool = False) -> None:
     """Figures are slow, so they are drawn only if missing or outdated, unless `redraw`."""
-    folder, metrics, contents = results.folder, _csv(results.metrics), sections(results)
-    drawings = {stem: draw for section in contents for stem, draw in section.figures.items()}
-    files = {
-        stem: [folder / "figures" / f"{stem}.{kind}" for kind in ("png", "pdf")]
-        for stem in drawings
-    }
-    stored = folder / "metrics.csv"
-    if redraw or not stored.exists() or stored.read_bytes() != metrics.encode():
-        for path in (path for paths in files.values() for path in paths):
-            path.unlink(missing_ok=True)
-    write_text(stored, metrics)
-    for name in ("frames", "curves", "similarity"):
-        if len(table := getattr(results, name)) or name == "frames":
-            write_text(folder / f"{name}.csv", _csv(table))
-    for stem, table in (item for section in contents for item in section.tables.items()):
-        forms = {
-            "csv": table.csv(results.plan.caveat),
-            "tex": latex(table),
-            "md": table.markdown(),
-        }
-        for suffix, text in forms.items():
-            write_text(folder / "tables" / f"{stem}.{suffix}", text)
-    if missing := [stem for stem, paths in files.items() if not all(map(Path.exists, paths))]:
-        from bench.reporting.figures.canvas import save
-
-        for stem in missing:
-            save(drawings[stem], files[stem])
+    folder, contents, caveat = results.folder, sections(results), results.plan.caveat
+    figures = {folder / "figures" / s: d for each in contents for s, d in each.figures.items()}
+    if redraw or _outdated(results):
+        for file in (file for figure in figures for file in files_of(figure)):
+            file.unlink(missing_ok=True)
+    with drawing(figures):
+        for name, tidy in results.tidy().items():
+            text = tidy_csv(tidy, caveat)
+            if name in ("metrics", "frames") or text.count("\n") > 1:
+                write_text(folder / f"{name}.csv", text)
+        for stem, table in (item for section in contents for item in section.tables.items()):
+            forms = {"csv": table.csv(caveat), "tex": latex(table), "md": table.markdown()}
+            for suffix, text in forms.items():
+                write_text(folder / "tables" / f"{stem}.{suffix}", text)
     write_text(folder / "report.html", page(results, contents))
+
+
+def _outdated(results: Results) -> bool:
+    stored = results.folder / "metrics.csv"
+    return (
+        not stored.exists()
+        or stored.read_bytes() != tidy_csv(results.tidy()["metrics"], results.plan.caveat).encode()
+    )
 
 
 def _runs(folders: Sequence[Path]) -> list[Results]:
@@ -69,8 +69,3 @@ def _runs(folders: Sequence[Path]) -> list[Results]:
         members = [load_results(plan.parent) for plan in inner.get(folder, ())] or [named[folder]]
         runs += [run for run in members if experiments(run) & wanted] or members
     return runs
-
-
-def _csv(table: pd.DataFrame) -> str:
-    names = {column: table[column].map(spreadsheet_text) for column in NAMES if column in table}
-    return table.assign(**names).to_csv(index=False, lineterminator="\n")

@@ -1,26 +1,34 @@
 """A run's folder: its plan, its jobs and its reports. One folder belongs to one run."""
 
 import json
+import lzma
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from bench.errors import BadInput
+from bench.plan.jobs import Job
 from bench.plan.plan import FORMAT_VERSION, Plan
-from bench.store.files import remove_partial_files, write_text
+from bench.store.files import remove_partial_files, write_bytes, write_text
 from bench.store.job_store import JobStore
 from bench.store.migration import from_version_1
-from bench.store.records import Record
+from bench.store.records import Measured, Record
+
+
+class Packed(Measured):
+    jobs: dict[str, Job]
+    records: dict[str, Record]
 
 
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
         self.jobs = JobStore(self.path.absolute() / "jobs")
-        self._plan_file = self.path / "run.json"
+        self._plan_file, self._packed_file = self.path / "run.json", self.path / "jobs.json.xz"
 
     @classmethod
     def default_for(cls, plan: Plan) -> "RunFolder":
@@ -34,21 +42,42 @@ class RunFolder:
             contents = json.loads(self._plan_file.read_bytes())
             if contents["format_version"] == 1:
                 return Plan.model_validate(from_version_1(contents))
-            # Version 3 only adds fields that have defaults.
+            # Version 3 only adds packing, and fields that have defaults.
             if contents["format_version"] in (2, FORMAT_VERSION):
-                return Plan.model_validate(contents)
+                packed = {} if "jobs" in contents else {"jobs": self._packed.jobs}
+                return Plan.model_validate(contents | packed)
+        except BadInput:
+            raise
         except (ValueError, KeyError, TypeError):
             raise BadInput(f"{self._plan_file} is damaged, or is not a run's") from None
         raise BadInput(f"{self.path} was written by a newer operator-bench; upgrade to open it")
 
     def records(self, plan: Plan) -> dict[str, Record]:
-        records = {key: record for key in plan.jobs if (record := self.jobs.read(key))}
+        packed = self._packed.records if self._packed_file.exists() else {}
+        records = {key: r for key in plan.jobs if (r := self.jobs.read(key) or packed.get(key))}
         if missing := len(plan.jobs) - len(records):
             raise BadInput(
                 f"{self.path} lacks the records of {missing} of its {len(plan.jobs)} jobs; "
                 "repeat its command to finish it"
             )
         return records
+
+    def pack(self, plan: Plan, records: dict[str, Record]) -> None:
+        """Write a run without its weights, small enough for a repository."""
+        with self.claimed_for(plan):
+            if self.jobs.folder.exists():
+                raise BadInput(f"{self.path} holds the run itself; pack it into another folder")
+            contents = Packed(jobs=plan.jobs, records=records).model_dump_json()
+            write_bytes(self._packed_file, lzma.compress(contents.encode()))
+            current = plan.model_copy(update={"format_version": FORMAT_VERSION})
+            write_text(self._plan_file, current.model_dump_json(exclude={"jobs"}))
+
+    @cached_property
+    def _packed(self) -> Packed:
+        try:
+            return Packed.model_validate_json(lzma.decompress(self._packed_file.read_bytes()))
+        except (FileNotFoundError, lzma.LZMAError, ValueError):
+            raise BadInput(f"{self._packed_file} is missing or damaged") from None
 
     def check_free_for(self, plan: Plan) -> None:
         if self._plan_file.exists():

@@ -44,10 +44,8 @@ def seconds_of(call):
     return time.perf_counter() - start
 
 
-def in_turns(*calls, seconds=2):
-    """Return each call's median time. Taking turns, all meet the same noise."""
-    # The allocator takes two rounds to settle.
-    list(map(seconds_of, calls))
+def in_turns(*calls, seconds=3):
+    """Return each call's median time, or its better of two. In turns, all meet the same noise."""
     first = sum(map(seconds_of, calls))
     rounds = [list(map(seconds_of, calls)) for _ in range(max(2, math.ceil(seconds / first)))]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+    return [statistics.median_low(times) for times in zip(*rounds, strict=True)]

@@ -10,15 +10,16 @@ import torch
 from bench.execution.worker import Worker
 from tests.perf.steps import as_peer, in_turns, subject, training_step
 
-# The grid, the batch and the channels. The first is the papers'; each other changes one thing.
+# The grid, the batch and the channels. The first is the papers'; the batch of 100 and the four
+# channels have the smallest grid.
 SIZES = {
     1: [((n,), 20, 1) for n in (257, 100, 1024, 4096)],
     2: [(grid, 20, 1) for grid in ((64, 64), (32, 32), (85, 85), (128, 128), (96, 160))],
 }
 for sizes in SIZES.values():
-    sizes += [(sizes[0][0], 1, 1), (sizes[0][0], 100, 1), (sizes[0][0], 20, 4)]
-# Beyond so many points in a batch, these peers need more than 20 GB or half a minute for a step.
-MOST_POINTS = {"mamba_fno": 8200, "codano": 82_000, "cno": 410_000, "mphoenix": 410_000}
+    sizes += [(sizes[0][0], 1, 1), (sizes[1][0], 100, 1), (sizes[1][0], 20, 4)]
+# A batch is cut to so many points, beyond which the peer needs 10 GB or 10 s for a step.
+MOST_POINTS = {"mamba_fno": 10_000, "codano": 82_000, "cno": 102_400, "mphoenix": 102_400}
 PUBLISHED_MODES = {"mamba_fno": (64, 24), "codano": (64, 24)}
 CASES = [
     pytest.param(
@@ -40,7 +41,9 @@ def published(name, grid, channels=1):
 def test_a_training_step(name, grid, batch, channels):
     torch.set_flush_denormal(True)
     tokens = channels if name == "codano" else 1
-    fitting = max(1, min(batch, MOST_POINTS.get(name, 10**9) // math.prod(grid) // tokens))
+    fitting = min(batch, MOST_POINTS.get(name, 10**9) // math.prod(grid) // tokens)
+    if not fitting:
+        pytest.skip("one sample is too much for the peer")
     job, ours = published(name, grid, channels)
     steps = [training_step(job, each, fitting) for each in (ours, as_peer(name, ours))]
     fast, slow = in_turns(*steps)

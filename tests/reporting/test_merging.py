@@ -124,3 +124,17 @@ def test_the_recorded_command_repeats_the_run(tmp_path, monkeypatch, capsys):
     capsys.readouterr()
     assert main(shlex.split(first.plan.origins[0].command)[3:]) == 0
     assert (capsys.readouterr().err, list(first.folder.parent.iterdir())) == ("", [first.folder])
+
+
+def test_a_packed_run_is_small_and_reports_the_same(smoke, tmp_path):
+    packed = bench.report(smoke.folder, out=tmp_path / "packed", pack=True)
+    for name in ("metrics.csv", "frames.csv", "tables/summary.tex"):
+        assert (packed.folder / name).read_bytes() == (smoke.folder / name).read_bytes()
+    assert not list(packed.folder.rglob("*.safetensors"))
+    stored = [packed.folder / name for name in ("run.json", "jobs.json.xz")]
+    assert sum(file.stat().st_size for file in stored) < (smoke.folder / "run.json").stat().st_size
+    with pytest.raises(bench.BadInput, match="holds the run itself"):
+        bench.report(smoke.folder, out=smoke.folder, pack=True)
+    stored[1].write_bytes(stored[1].read_bytes()[:-50])
+    with pytest.raises(bench.BadInput, match="xz is missing or damaged"):
+        bench.load_results(packed.folder)

@@ -5,7 +5,7 @@ import seaborn as sns
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from bench.outcome.comparison import Comparison
 from bench.outcome.entrant import Entrant
@@ -28,25 +28,22 @@ def forgetting_heatmap(comparison: Comparison, entrant: Entrant) -> Figure:
     title = entrant.name + " (± is the 95% interval)" * (len(entrant.rows) > 1)
     figure = blank(width, 1.7 + 0.45 * len(cells), title, comparison)
     axes = figure.subplots()
-    sns.heatmap(
-        errors.clip(*PERCENT_RANGE),
-        ax=axes,
-        norm=LogNorm(*PERCENT_RANGE),
-        vmin=PERCENT_RANGE[0],
-        vmax=PERCENT_RANGE[1],
-        cmap="rocket_r",
-        linewidths=1,
-        xticklabels=False,
-        yticklabels=False,
-        cbar_kws={"label": ERROR_LABEL, "format": FuncFormatter(lambda v, _: f"{v:g}")},
-    )
+    colours = {"norm": LogNorm(*PERCENT_RANGE), "cmap": "rocket_r", "edgecolors": "white"}
+    mesh = axes.pcolormesh(errors.clip(*PERCENT_RANGE), **colours)  # type: ignore[arg-type]
+    bar = figure.colorbar(mesh, label=ERROR_LABEL, format="%g")
+    bar.minorticks_off()
+    axes.invert_yaxis()
+    for frame in (axes, bar.ax):
+        frame.spines[:].set_visible(False)
     axes.set_xticks(np.arange(len(names)) + 0.5, names)
     axes.set_yticks(np.arange(len(cells)) + 0.5, [row[1].text for row in table.rows])
     for (row, column), error in np.ndenumerate(errors):
         text = cells[row][column].text.replace(" ±", "\n±")
         known = settings.stage_learned(settings.tasks[column]) <= entrant.stages[row]
         colour = "white" if error > 2 and known else "black"
-        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour)
+        axes.text(
+            column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, in_layout=False
+        )
         if not known:
             axes.add_patch(Rectangle((column, row), 1, 1, color="white", alpha=0.6, linewidth=0))
     axes.tick_params(length=0, labelrotation=0)
