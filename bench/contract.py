@@ -19,6 +19,7 @@ from bench.methods import ADAPTERS, part_of
 from bench.metrics import relative_l2
 from bench.plan.jobs import TrainJob
 from bench.registry import MODELS
+from bench.timing import one_call
 from bench.training.descent import Descent
 from bench.training.predictor import Predictor
 from bench.training.seeds import seed_everything
@@ -49,8 +50,7 @@ class Examination:
     """The job's model, on a tiny batch of smooth fields."""
 
     def __init__(self, job: TrainJob) -> None:
-        task = job.lessons[0].task
-        self.job, self.task = job, task.model_copy(update={"horizon": task.problem.output_frames})
+        self.job, self.task = job, one_call(job).lessons[0].task
         self.entry, self.problem = MODELS[job.model.name], self.task.problem
         self.fields = self._fields(self.problem.grid[0])
 

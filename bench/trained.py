@@ -8,6 +8,7 @@ from bench.plan.plan import Row
 from bench.plugins import Files, load_plugins
 from bench.registry import MODELS
 from bench.results import Results
+from bench.store.records import Record
 from bench.store.run_folder import RunFolder
 from bench.training.predictor import Predictor
 from bench.training.weights import load_weights, restore
@@ -48,9 +49,12 @@ def load_model(
     files = [folder.jobs.weights(key) for key in needs]
     if cell is None or not all(file.exists() for file in files):
         raise BadInput(f"{run} has no weights for {model} with {row.method} on {task}")
+    records: dict[str, Record] = {}
     for key, file in zip(needs, files, strict=True):
-        if folder.jobs.damaged(key, folder.jobs.read(key)):
-            raise BadInput(f"{file} is damaged; repeat the run's command to train it again")
+        if (record := folder.jobs.finished(key, records)) is None:
+            advice = "repeat the run's command to train it again"
+            raise BadInput(f"{file} is damaged, or was trained from other weights; {advice}")
+        records[key] = record
     return restore(job.model, cell, load_weights(files))
 
 

@@ -20,6 +20,7 @@ FORMATS = Path(__file__).parent / "formats"
         ("1", "mphoenix", "gates", "heat_1d"),
         ("1", "fno", "lora", "heat_1d"),
         ("2", "fno", "adapters", "heat_convection_1d"),
+        ("3", "cno", "finetune", "heat_1d"),
     ],
 )
 def test_a_run_folder_and_data_file_still_give_their_error(version, model, method, task):
@@ -34,9 +35,9 @@ def test_a_run_folder_and_data_file_still_give_their_error(version, model, metho
     assert (data.frame_spacing, data.periodic) == (pytest.approx(0.2), True)
 
 
-@pytest.mark.parametrize("version", ["1", "2"])
+@pytest.mark.parametrize("version", ["1/run", "2/run", "3/run", "3/packed"])
 def test_a_run_folder_still_gives_its_report(version, tmp_path):
-    run = shutil.copytree(FORMATS / version / "run", tmp_path / "run")
+    run = shutil.copytree(FORMATS / version, tmp_path / "run")
     bench.report(run)
     assert "fno" in set(pd.read_csv(run / "tables" / "summary.csv")["model"])
-    assert (run / "run.json").read_bytes() == (FORMATS / version / "run" / "run.json").read_bytes()
+    assert (run / "run.json").read_bytes() == (FORMATS / version / "run.json").read_bytes()

@@ -1,44 +1,30 @@
 """Run a plan on a SLURM cluster. All is submitted at once, so the jobs need no coordinator."""
 
-import io
 import math
 import re
-import shlex
 import shutil
-import subprocess
 import sys
-import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stderr
+from collections.abc import Mapping
 from functools import partial
 from graphlib import TopologicalSorter
-from pathlib import Path
-from typing import Any
-
-import submitit
 
 from bench.errors import BadInput, WorkFailed
 from bench.execution.backlog import Backlog
+from bench.execution.memory import memory_needs
 from bench.execution.node import Assignment, describe_node
 from bench.execution.progress import Progress
-from bench.execution.resources import memory_needs
-from bench.execution.worker import variables
+from bench.execution.slurm_queue import LONGEST_ARRAY, Queue
 from bench.fingerprint import digest
 from bench.plan.environment import check_choices
 from bench.plan.plan import Environment
 from bench.plugins import Additions
-from bench.store.files import cache_folder
 from bench.store.records import Record
 
 # A job that meets its time limit is requeued, and goes on from its checkpoint.
 DEFAULTS = {"time": "1:00:00"}
-MOST_REQUEUES = 100
 OURS = ("array", "dependency", "error", "job-name", "nodes", "ntasks", "output", "signal", "wrap")
-# SLURM's default limit is 1,001.
-LONGEST_ARRAY = 1000
 LEAST_MEMORY = 2e9
-SLOWEST_POLL_SECONDS = 10
 
 
 class Cluster:
@@ -94,74 +80,6 @@ class Cluster:
                     progress.finish(backlog.jobs[key], record)
         if not lost:
             shutil.rmtree(queue.folder, ignore_errors=True)
-
-
-class Queue:
-    """The SLURM jobs that have one name. Their scripts and logs are in the cache."""
-
-    def __init__(self, name: str, options: Mapping[str, object]) -> None:
-        self.name, self.options = f"bench-{name}", options
-        self.folder = cache_folder() / "slurm" / name
-
-    def submit(
-        self, calls: Sequence[Callable[[], Any]], memory: float, after: Sequence[str] = ()
-    ) -> list[str]:
-        """Return the tasks of a new array, which starts once the arrays `after` have ended."""
-        own_memory = any(name.startswith("mem") for name in self.options)
-        executor = submitit.SlurmExecutor(self.folder, max_num_timeout=MOST_REQUEUES)
-        executor.update_parameters(
-            job_name=self.name,
-            mem=None if own_memory else f"{math.ceil(memory / 2**20)}M",
-            dependency=":".join(["afterany", *after]) if after else None,
-            array_parallelism=LONGEST_ARRAY,
-            signal_delay_s=30,
-            stderr_to_stdout=True,
-            wckey=None,
-            setup=[f"export {name}={shlex.quote(value)}" for name, value in variables().items()],
-            additional_parameters={"requeue": True, **self.options},
-        )
-        try:
-            # submitit repeats sbatch's complaint there.
-            with redirect_stderr(io.StringIO()):
-                return [task.job_id for task in executor.submit_array(calls)]
-        except submitit.core.utils.FailedJobError as error:
-            reason = " ".join(str(error).replace("sbatch: error:", "").split())
-            raise BadInput(f"sbatch refused the jobs: {reason}") from None
-
-    def tasks(self) -> set[str]:
-        """Return those that wait or run. A controller that does not answer is asked again."""
-        command = ["squeue", "--me", "--noheader", "--array", "--format=%i", f"--name={self.name}"]
-        while (listing := subprocess.run(command, capture_output=True, text=True)).returncode:
-            print(f"{listing.stderr.strip()}; asking again", file=sys.stderr)
-            time.sleep(SLOWEST_POLL_SECONDS)
-        return set(listing.stdout.split())
-
-    def polls(self) -> Iterator[set[str]]:
-        """Yield the tasks, less and less often, until there are none."""
-        start = time.monotonic()
-        while tasks := self.tasks():
-            yield tasks
-            time.sleep(min(SLOWEST_POLL_SECONDS, 0.5 + (time.monotonic() - start) / 30))
-        yield tasks
-
-    def wait(self) -> None:
-        for _ in self.polls():
-            pass
-
-    def log(self, task: str) -> Path:
-        return self.folder / f"{task}_0_log.out"
-
-    @contextmanager
-    def cancelled_on_error(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException:
-            # Those that wait go first, or they would start. submitit's tasks ignore SIGTERM.
-            for how in (["--state=PENDING"], ["--full", "--signal=KILL"], []):
-                subprocess.run(
-                    ["scancel", "--me", f"--name={self.name}", *how], capture_output=True
-                )
-            raise
 
 
 def _submit(backlog: Backlog, queue: Queue) -> dict[str, str]:

@@ -104,10 +104,11 @@ class RunFolder:
         with lock:
             # Another command may have come and gone since the first look.
             self.check_free_for(plan)
-            remove_partial_files(self.path)
             if not self._plan_file.exists():
                 write_text(self._plan_file, plan.model_dump_json(indent=1))
             yield
+            # Not before: a cluster's jobs may outlive the command that submitted them.
+            remove_partial_files(self.path)
 
 
 def first_difference(there: Any, here: Any, place: str = "") -> str:
