@@ -10,8 +10,9 @@ from torch.nn.functional import interpolate, leaky_relu, pad
 from bench.models.layers.pointwise import Hidden
 from bench.models.layers.product import product
 
-# A longer axis is resampled in strips of so many points, which keeps the cost linear.
+# A longer axis is resampled in strips, which keeps the cost linear, unless the product is small.
 LONGEST_WHOLE = 96
+SMALL_PRODUCT = 25_000_000
 STRIP = 32
 
 
@@ -32,7 +33,8 @@ class AntialiasedActivation(nn.Module):
 
     def _resample(self, field: Hidden, axis: int, new: int) -> Hidden:
         before, (old, *after) = field.shape[:axis], field.shape[axis:]
-        sources, matrices = _resampling(old, new, self.periodic, field.dtype, field.device)
+        whole = min(old, new) <= LONGEST_WHOLE or field.numel() * new < SMALL_PRODUCT
+        sources, matrices = _resampling(old, new, whole, self.periodic, field.dtype, field.device)
         lines = field.reshape(-1, old, math.prod(after))
         if sources is None:
             return product(matrices.expand(len(lines), -1, -1), lines).view(*before, new, *after)
@@ -43,7 +45,7 @@ class AntialiasedActivation(nn.Module):
 
 @cache
 def _resampling(
-    old: int, new: int, periodic: bool, dtype: torch.dtype, device: torch.device
+    old: int, new: int, whole: bool, periodic: bool, dtype: torch.dtype, device: torch.device
 ) -> tuple[Tensor | None, Tensor]:
     """Antialiased bicubic resampling is linear: return each strip's points and its matrix."""
     scale, strips = old / new, math.ceil(new / STRIP)
@@ -60,7 +62,7 @@ def _resampling(
         starts = (torch.arange(strips, dtype=torch.float64) * STRIP * scale - reach).floor().long()
         sources = starts[:, None] + torch.arange(width)
         matrices = images.view(width, strips, STRIP)[sources % width, torch.arange(strips)[:, None]]
-        if min(old, new) > LONGEST_WHOLE:
+        if not whole:
             return (sources % old).flatten().to(device), matrices.mT.contiguous().to(device, dtype)
-        whole = matrices.mT @ torch.eye(old).double()[sources % old]
-        return None, whole.view(1, -1, old)[:, :new].to(device, dtype)
+        matrix = matrices.mT @ torch.eye(old).double()[sources % old]
+        return None, matrix.view(1, -1, old)[:, :new].to(device, dtype)

@@ -1,6 +1,6 @@
 """Multi-head attention and the transformer layer, on (..., token, width)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from einops import rearrange
@@ -11,6 +11,7 @@ from bench.models.layers.product import Linear
 
 # Local attention takes its queries this many at a time, which keeps its cost linear.
 QUERY_CHUNK = 64
+VECTOR_LENGTH = 16
 
 
 def attend(
@@ -26,22 +27,32 @@ def attend(
     q, k, v = (rearrange(x, "b n (h d) -> b h n d", h=heads) for x in (queries, keys, values))
     if prepare:
         q, k = prepare(q, k)
-    return rearrange(scaled_dot_product_attention(q, k, v, bias), "b h n d -> b n (h d)")
+    if bias is not None and bias.requires_grad and k.shape[2] < VECTOR_LENGTH:
+        # torch has no fused kernel for a learned bias, and its softmax is slow along a short axis.
+        scores = bias.add(q @ k.mT, alpha=k.shape[3] ** -0.5)
+        attended = scores.movedim(-1, 0).softmax(0).movedim(0, -1) @ v
+    else:
+        attended = scaled_dot_product_attention(q, k, v, bias)
+    return rearrange(attended, "b h n d -> b n (h d)")
 
 
 def attend_nearby(
     queries: Tensor, keys: Tensor, values: Tensor, *, heads: int, reach: int
 ) -> Tensor:
     """Let token i attend to the tokens j with |i - j| <= reach."""
-    index = torch.arange(queries.shape[1], device=queries.device)
-    pieces = []
-    for start in range(0, len(index), QUERY_CHUNK):
-        own = slice(start, start + QUERY_CHUNK)
-        seen = slice(max(0, start - reach), own.stop + reach)
-        near = (index[own, None] - index[seen]).abs() <= reach
-        pieces.append(
-            attend(queries[:, own], keys[:, seen], values[:, seen], heads=heads, bias=near)
-        )
+    size, pieces = max(QUERY_CHUNK, reach), []
+    index = torch.arange(queries.shape[1], device=queries.device)[None]
+    # Each slice of a whole tensor would get a gradient of the whole's size, so all are split first.
+    *seen, places = (each.split(size, dim=1) for each in (keys, values, index))
+
+    def around(chunks: Sequence[Tensor], number: int) -> Tensor:
+        before = [chunk[:, -reach:] for chunk in chunks[max(0, number - 1) : number]]
+        after = [chunk[:, :reach] for chunk in chunks[number + 1 : number + 2]]
+        return torch.cat([*before, chunks[number], *after], 1) if chunks[1:] else chunks[0]
+
+    for number, own in enumerate(queries.split(size, dim=1)):
+        near = (places[number].T - around(places, number)).abs() <= reach
+        pieces.append(attend(own, *(around(each, number) for each in seen), heads=heads, bias=near))
     return torch.cat(pieces, dim=1)
 
 

@@ -3,6 +3,7 @@ import torch
 from torch.testing import assert_close
 
 from bench.models.layers import product as products
+from bench.models.layers.attention import attend
 from bench.models.layers.mish import Mish
 
 
@@ -44,3 +45,11 @@ def test_stacked_products_keep_float32s_precision_and_torchs_settings():
     for gradient, reference in zip(*gradients, strict=True):
         assert (gradient - reference).norm() < 1e-6 * reference.norm()
     assert torch.backends.mkldnn.matmul.fp32_precision == before
+
+
+def test_attention_is_the_same_whether_or_not_its_bias_is_learned():
+    inputs, bias = torch.randn(3, 4, 7, 6), torch.randn(2, 7, 7)
+    fixed, learned = (
+        attend(*inputs, heads=2, bias=b) for b in (bias, bias.clone().requires_grad_())
+    )
+    assert_close(learned, fixed)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 import torch
@@ -130,7 +131,7 @@ def test_icons_answer_follows_its_prompt():
 
 @given(
     axes=st.lists(
-        st.tuples(st.integers(8, 260), st.sampled_from([0.5, 1, 2])), min_size=1, max_size=2
+        st.tuples(st.integers(8, 300), st.sampled_from([0.5, 1, 2])), min_size=1, max_size=2
     ),
     odd=st.booleans(),
     periodic=st.booleans(),
@@ -140,8 +141,10 @@ def test_cnos_activation_is_its_authors_resampling(axes, odd, periodic):
     image, copies = torch.randn(1, 2, *old, dtype=torch.float64), 3 if periodic else 1
     expected = InterpolatingActivation([copies * n for n in new])(image.tile([copies] * len(old)))
     middle = [slice(copies // 2 * n, (copies // 2 + 1) * n) for n in new]
-    ours = AntialiasedActivation(tuple(new), periodic=periodic)(from_image(image))
-    assert_close(to_image(ours), expected[(..., *middle)])
+    for small in (0, 10**9):
+        with mock.patch("bench.models.layers.antialiased.SMALL_PRODUCT", small):
+            ours = AntialiasedActivation(tuple(new), periodic=periodic)(from_image(image))
+        assert_close(to_image(ours), expected[(..., *middle)])
 
 
 @pytest.mark.parametrize("grid", [(2,), (9,), (5, 7)])

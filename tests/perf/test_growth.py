@@ -31,7 +31,8 @@ def test_growth_with_the_grid(name, dims):
         *(f"{k} {v:.1f}x" for k, v in growth.items()),
     )
     n_log_n = 16 * math.log(math.prod(GRIDS[dims][1])) / math.log(math.prod(GRIDS[dims][0]))
-    assert name in BEYOND_LINEAR or max(growth.values()) < n_log_n
+    # Between these sizes CNO goes over to strips, which copy once more.
+    assert name in BEYOND_LINEAR or (growth["operations"] < n_log_n and growth["bytes"] < 2 * 16)
 
 
 @pytest.mark.parametrize(

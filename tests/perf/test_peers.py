@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import pytest
-import torch
 
 from bench.execution.worker import Worker
 from tests.perf.steps import as_peer, in_turns, subject, training_step
@@ -37,16 +36,20 @@ def published(name, grid, channels=1):
     return subject(name, grid, profile="paper", channels=channels, **fitting)
 
 
+def both_steps(name, grid, batch, channels):
+    job, ours = published(name, grid, channels)
+    return in_turns(*(training_step(job, each, batch) for each in (ours, as_peer(name, ours))))
+
+
 @pytest.mark.parametrize(("name", "grid", "batch", "channels"), CASES)
 def test_a_training_step(name, grid, batch, channels):
-    torch.set_flush_denormal(True)
     tokens = channels if name == "codano" else 1
     fitting = min(batch, MOST_POINTS.get(name, 10**9) // math.prod(grid) // tokens)
     if not fitting:
         pytest.skip("one sample is too much for the peer")
-    job, ours = published(name, grid, channels)
-    steps = [training_step(job, each, fitting) for each in (ours, as_peer(name, ours))]
-    fast, slow = in_turns(*steps)
+    # The allocator keeps what it has had, so each case gets a process of its own.
+    with Worker([]) as worker:
+        fast, slow = worker.call(both_steps, name, grid, fitting, channels)
     size = f"{' x '.join(map(str, grid))}, batch {fitting}, {channels} channels"
     print(f"\n{name}, {size}: {fast * 1e3:.1f} ms against {slow * 1e3:.1f}: {slow / fast:.1f}x")
 
