@@ -16,7 +16,8 @@ FLAGS = ("periodic", "homogeneous", "masked")
 
 
 def write(path: Path, metadata: Metadata, blocks: Iterable[Block]) -> None:
-    with h5py.File(path, "w") as file:
+    # On a full disk HDF5 crashes the process, unless Python writes the bytes and no chunk waits.
+    with path.open("w+b") as stream, h5py.File(stream, "w", rdcc_nbytes=0) as file:
         arrays = [_growing(file, *named) for named in metadata.empty(0)._asdict().items()]
         for block in blocks:
             for array, values in zip(arrays, block, strict=True):

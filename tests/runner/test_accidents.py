@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pandas as pd
 import psutil
@@ -59,7 +60,9 @@ def finished_files(folder):
     ],
 )
 def test_a_signal_stops_everything_and_says_how_to_go_on(unbroken, tmp_path, number, send, moment):
-    run = start(*SLOW, "--out", tmp_path)
+    # A shell's background jobs inherit deafness to Ctrl-C.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    run = start(*SLOW, "--out", tmp_path, preexec_fn=listen)
     parent = psutil.Process(run.pid)
     if moment == "training":
         wait_for(lambda: list(tmp_path.glob("jobs/*.checkpoint")), while_running=run)
@@ -89,7 +92,7 @@ def test_a_file_that_cannot_be_written_costs_only_its_job(unbroken, empty_cache,
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (size - 1, size - 1))
 
-    # Everything else is in the cache, and of the rest only fno's weights are too large.
+    # One training is left, and neither its data nor its weights can be written.
     key = rows_of(unbroken.plan)[0].trainings["heat_1d"]
     out = shutil.copytree(unbroken.folder, tmp_path / "out")
     size = (out / "jobs" / f"{key}.safetensors").stat().st_size
@@ -103,6 +106,31 @@ def test_a_file_that_cannot_be_written_costs_only_its_job(unbroken, empty_cache,
         out
     ).items()
     assert_same(run_in_python(out).folder, unbroken)
+
+
+def test_a_data_file_that_fills_the_disk_at_any_point_is_an_error_and_no_crash(tmp_path):
+    script = """
+import pathlib, resource, numpy
+from bench.datasets.readers import own_format
+from bench.datasets.dataset import Block
+from bench.errors import out_of_room
+from bench.resolving.tasks import generator_of
+
+path = pathlib.Path("data.h5")
+metadata = generator_of("heat_1d").describe("heat_1d", split="train", frames=30, points=32, seed=0)
+blocks = [Block(*map(numpy.ones_like, metadata.empty(5)))] * 3
+own_format.write(path, metadata, blocks)
+for limit in range(0, path.stat().st_size, 500):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+    try:
+        own_format.write(path, metadata, blocks)
+    except OSError as error:
+        assert out_of_room(error)
+    else:
+        raise SystemExit(f"no error within {limit} bytes")
+"""
+    run = start(sys.executable, "-c", script, cwd=tmp_path)
+    assert (run.communicate()[1], run.returncode) == ("", 0)
 
 
 def test_a_disk_that_really_fills_up(unbroken, empty_cache, tmp_path):
