@@ -39,3 +39,22 @@ def test_a_suspect_fails_only_if_it_stays_slow(looks, elsewhere, passes):
     worker = SimpleNamespace(call=lambda *_: USUAL | left.pop(0))
     assert guard.check(worker, ["case"], baseline) == passes
     assert not left
+
+
+@pytest.mark.parametrize(
+    ("times", "passes"),
+    [
+        ({"reader": 15, "solver": 14}, True),
+        ({"reader": 15}, False),
+        ({"step": 15, "forecast": 15}, False),
+        ({"reader": 25, "solver": 25}, False),
+    ],
+)
+def test_only_unrelated_cases_excuse_a_slow_one(times, passes):
+    names = [f"{kind}/{n}" for kind in ("step", "forecast", "solver", "reader") for n in range(10)]
+    baseline = {
+        "counts": dict.fromkeys(names, COUNTS),
+        "times": {guard.processor(): dict.fromkeys(names, 10)},
+    }
+    worker = SimpleNamespace(call=lambda _, name, __: USUAL | {"time": times.get(name[:-2], 10)})
+    assert guard.check(worker, names, baseline) == passes

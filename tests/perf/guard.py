@@ -30,6 +30,8 @@ COUNT_LIMIT = 1.1
 TIME_LIMIT = 1.3
 # Ratios to the reference differ between processors, so another one's are only a rough guide.
 TIME_LIMIT_ELSEWHERE = 3
+# How far a loaded host may raise the limit on time.
+MOST_ALLOWANCE = 1.6
 WAITING_LIMIT = 1.25
 ROUNDS = 5
 SECONDS_PER_CASE = 0.08
@@ -87,6 +89,20 @@ def excesses(measured, counts, ratio, time_limit):
     }
 
 
+def kind_of(name):
+    """A step, a forecast and a job share their code, so one change can slow all three."""
+    kind = name.partition("/")[0]
+    return "model" if kind in ("step", "forecast", "job") else kind
+
+
+def allowance(name, slowdowns):
+    """A loaded host slows some work more than the reference. Unrelated cases show how much."""
+    others = [value for other, value in slowdowns.items() if kind_of(other) != kind_of(name)]
+    if len(others) < 10:
+        return 1
+    return min(max(statistics.quantiles(others, n=10)[-1], 1), MOST_ALLOWANCE)
+
+
 def check(worker, names, baseline):
     here, known = processor(), baseline["times"]
     ratios = known.get(here) or next(iter(known.values()))
@@ -96,10 +112,16 @@ def check(worker, names, baseline):
     faults = {name: {"not in the baseline": math.inf} for name in names if name not in ratios}
     suspects = [name for name in names if name in ratios]
     # A suspect is measured again after all the others, when a passing disturbance has gone.
+    slowdowns = {}
     for look in range(1 + FURTHER_LOOKS):
+        measured = {name: worker.call(measure, name, 1 + look) for name in suspects}
+        slowdowns = slowdowns or {name: measured[name]["time"] / ratios[name] for name in suspects}
         found = {
             name: excesses(
-                worker.call(measure, name, 1 + look), baseline["counts"][name], ratios[name], limit
+                measured[name],
+                baseline["counts"][name],
+                ratios[name],
+                limit * allowance(name, slowdowns),
             )
             for name in suspects
         }

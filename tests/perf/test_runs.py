@@ -26,7 +26,7 @@ def test_two_workers_against_one(tmp_path, monkeypatch):
     seconds = []
     for jobs in ("1", "2"):
         monkeypatch.setenv("BENCH_CACHE", str(tmp_path / f"cache_{jobs}"))
-        independent = ["--suite", "operators_1d", "--models", "fno"]
+        independent = ["--suite", "operators_1d", "--models", "fno,wno"]
         seconds.append(timed(*RUN, *independent, "--jobs", jobs, "--out", tmp_path / jobs))
     print(f"\n{seconds[0]:.0f} s against {seconds[1]:.0f} s: {seconds[0] / seconds[1]:.2f}x")
 
