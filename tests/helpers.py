@@ -8,10 +8,10 @@ from bench.results import Results
 from bench.store.job_store import JobStore
 
 
-def plan_of(settings=None, **request):
+def plan_of(settings=None, device="cpu", **request):
     request = {"suite": "sequential_1d", "profile": "smoke"} | request
     request = Request(overrides=settings or {}, **request)
-    return make_plan(request, describe_environment("cpu", request.precision))
+    return make_plan(request, describe_environment(device, request.precision))
 
 
 def run_here(folder, settings=None, **request):

@@ -30,6 +30,9 @@ def interleave(steps: Mapping[str, int]) -> list[str]:
 
 
 def _rolled(samples: Samples, indices: Tensor, offsets: Sequence[Tensor]) -> Trajectories:
+    # Indices on the host would make it wait for the device at every step.
+    if isinstance(samples, Tensor):
+        indices = indices.to(samples.device, non_blocking=True)
     batch = samples[indices]
     for axis, offset in enumerate(offsets, start=3):
         points = batch.shape[axis]

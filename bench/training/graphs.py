@@ -1,5 +1,6 @@
 """CUDA graphs. A small model's step is mostly kernel launches, which a graph replays at once."""
 
+import gc
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -34,6 +35,8 @@ def graph_of(loss: nn.Module, batches: Sequence[Tensor]) -> Loss | None:
 
 
 def _capture(loss: nn.Module, example: Tensor) -> Loss:
+    # An earlier job's graphs must not be freed in the middle of this capture.
+    gc.collect()
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
     # Waiting for the host would break a capture half-way, so it is looked for beforehand.

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector
 
 from bench.models.layers.product import product
 
@@ -31,7 +32,9 @@ class Soap(torch.optim.Optimizer):
         for group in self.param_groups:
             used = [parameter for parameter in group["params"] if parameter.grad is not None]
             states = [self.state[parameter] for parameter in used]
-            gradients = [_rotated_gradient(p, s) for p, s in zip(used, states, strict=True)]
+            gradients = list(map(_observed_gradient, used, states))
+            _change_bases([state for state in states if _basis_is_due(state["steps"])])
+            gradients = list(map(_rotated, gradients, states))
             for parameter, state, update in zip(
                 used, states, _adam(gradients, states), strict=True
             ):
@@ -57,7 +60,7 @@ def _along(axis: int, tensor: Tensor, matrix: Tensor) -> Tensor:
     return product(matrix.T.expand(len(stack), -1, -1), stack).view(tensor.shape)
 
 
-def _rotated_gradient(parameter: Tensor, state: dict[str, Any]) -> Tensor:
+def _observed_gradient(parameter: Tensor, state: dict[str, Any]) -> Tensor:
     assert parameter.grad is not None
     gradient = _matrices(parameter.grad).contiguous()
     if not state:
@@ -70,27 +73,47 @@ def _rotated_gradient(parameter: Tensor, state: dict[str, Any]) -> Tensor:
             covariances={axis: gradient.new_zeros(n, n) for axis, n in sizes.items()},
             bases={axis: gradient.new_ones(n).diag() for axis, n in sizes.items()},
         )
-    steps = state["steps"]
-    for axis, covariance in state["covariances"].items():
-        if steps % COVARIANCE_EVERY == 0:
+    if state["steps"] % COVARIANCE_EVERY == 0:
+        for axis, covariance in state["covariances"].items():
             rows = gradient.transpose(axis, -1).flatten(0, -2)
             covariance.mul_(COVARIANCE_MEMORY).add_(product(rows.T, rows))
-        if steps % BASIS_EVERY == 0 or steps in (2, 4, 8):
-            _change_basis(state, axis)
+    return gradient
+
+
+def _rotated(gradient: Tensor, state: dict[str, Any]) -> Tensor:
     for axis, basis in state["bases"].items():
         gradient = _along(axis, gradient, basis)
     state["steps"] += 1
     return gradient
 
 
-def _change_basis(state: dict[str, Any], axis: int) -> None:
+def _basis_is_due(steps: int) -> bool:
+    return steps % BASIS_EVERY == 0 or steps in (2, 4, 8)
+
+
+def _change_bases(states: list[dict[str, Any]]) -> None:
+    sides = [(state, axis) for state in states for axis in state["covariances"]]
+    if not sides:
+        return
+    bases = _eigenbases([state["covariances"][axis] for state, axis in sides])
+    for (state, axis), basis in zip(sides, bases, strict=True):
+        overlap = state["bases"][axis].T @ basis
+        state["mean"] = _along(axis, state["mean"], overlap)
+        state["variance"] = _along(axis, state["variance"], overlap.square())
+        state["bases"][axis] = basis.contiguous()
+
+
+def _eigenbases(covariances: list[Tensor]) -> list[Tensor]:
+    """Solve on the host, in one round trip. A GPU's solver would wait for it at every matrix."""
+
+    def unpacked(vector: Tensor) -> list[Tensor]:
+        parts = vector.split([covariance.numel() for covariance in covariances])
+        return [part.view_as(like).clone() for part, like in zip(parts, covariances, strict=True)]
+
     # A diverged gradient must reach the loss, where it is noticed, and not stop the solver here.
-    covariance = state["covariances"][axis].nan_to_num().double()
-    basis = torch.linalg.eigh(covariance).eigenvectors.to(state["mean"])
-    overlap = state["bases"][axis].T @ basis
-    state["mean"] = _along(axis, state["mean"], overlap)
-    state["variance"] = _along(axis, state["variance"], overlap.square())
-    state["bases"][axis] = basis.contiguous()
+    on_host = unpacked(parameters_to_vector(covariances).nan_to_num().cpu().double())
+    rows = [torch.linalg.eigh(covariance).eigenvectors.T.flatten() for covariance in on_host]
+    return [basis.T for basis in unpacked(torch.cat(rows).to(covariances[0]))]
 
 
 def _adam(gradients: list[Tensor], states: list[dict[str, Any]]) -> tuple[Tensor, ...]:

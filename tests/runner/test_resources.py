@@ -1,4 +1,4 @@
-"""Memory, cores and GPUs. No test here needs a GPU, and none shows that CUDA works."""
+"""Memory, cores and GPUs. No test here needs a GPU; those that do are in test_cuda.py."""
 
 import os
 from types import SimpleNamespace
