@@ -60,6 +60,8 @@ def _corrected_convolution() -> type[nn.Module]:
     class Convolution(base):  # type: ignore[misc]
         def forward(self, x: Tensor, output_shape: None = None) -> Tensor:
             """Version 2.0.0 moves every mode by one along an odd axis that is not the last."""
+            # CUDA has no transform in bfloat16.
+            x = x.to(torch.promote_types(x.dtype, torch.float32))
             axes = tuple(range(2, x.ndim))
             odd = any(points % 2 for points in x.shape[2:-1])
             result: Tensor = self._on_odd_grid(x, axes) if odd else super().forward(x)

@@ -1,6 +1,7 @@
 """CUDA graphs. A small model's step is mostly kernel launches, which a graph replays at once."""
 
 import gc
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -40,7 +41,8 @@ def _capture(loss: nn.Module, example: Tensor) -> Loss:
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
     # Waiting for the host would break a capture half-way, so it is looked for beforehand.
-    torch.cuda.set_sync_debug_mode("error")
+    with warnings.catch_warnings(action="ignore"):  # that the mode is a prototype
+        torch.cuda.set_sync_debug_mode("error")
     try:
         loss(example).backward()
     finally:
@@ -50,6 +52,8 @@ def _capture(loss: nn.Module, example: Tensor) -> Loss:
         > MOST_MEMORY_SHARE * torch.cuda.mem_get_info()[1]
     ):
         raise RuntimeError("too large to gain from a graph")
+    # A graph is recorded on a stream of its own, and its gradients are summed there by design.
+    torch.autograd.graph.set_warn_on_accumulate_grad_stream_mismatch(False)
     # The library replaces the module's `forward`, so it gets one of its own.
     graph: Any = torch.cuda.make_graphed_callables(
         nn.Sequential(loss), (example.clone(),), allow_unused_input=True

@@ -40,7 +40,7 @@ def test_a_model_trains_as_on_a_cpu(name, dims, tmp_path):
     request = {"models": name, "methods": "scratch", "tasks": f"heat_{dims}d"}
     cpu, gpu = (run_here(tmp_path, ADAM, device=each, **request) for each in ("cpu", "cuda"))
     assert relative_errors(gpu) == pytest.approx(relative_errors(cpu), rel=0.01, abs=1e-6)
-    assert graphed(gpu) == {MODELS[name].static}
+    assert graphed(gpu) == {name != "icon"}
     for precision in ("float32", "bfloat16"):
         soap = (
             run_here(tmp_path, device=device, precision=own, **request)
