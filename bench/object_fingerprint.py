@@ -11,6 +11,9 @@ from typing import Any
 
 from bench.fingerprint import LIBRARY_FOLDERS, source_fingerprint
 
+# Python's own members of a class. They hold caches, and the line on which it was typed.
+BOOKKEEPING = ("_abc_impl", "__annotate_func__")
+
 
 def object_fingerprint(target: Any) -> str:
     if _importable(target):
@@ -49,7 +52,7 @@ def _essence(value: Any) -> list[Any] | None:
     if isinstance(value, type):
         members = vars(value).items()
         own = [item for item in members if callable(item[1]) or not item[0].startswith("__")]
-        return [value.__bases__, [item for item in own if item[0] != "_abc_impl"]]
+        return [value.__bases__, [item for item in own if item[0] not in BOOKKEEPING]]
     used = [value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__]
     cells = [cell.cell_contents for cell in value.__closure__ or ()]
     return [value.__code__, value.__defaults__, value.__kwdefaults__, used, cells]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from bench.errors import BadInput, check_name, describe
 from bench.fingerprint import digest, module_fingerprint, source_fingerprint
@@ -16,7 +16,6 @@ from bench.object_fingerprint import object_fingerprint
 from bench.registry import DATASETS, MODELS, Entry, ModelEntry
 
 Files = str | Path | Sequence[str | Path]
-Registered = TypeVar("Registered", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Plugin:
 _PLUGINS: dict[str, Plugin] = {}
 
 
-def register_model(
+def register_model[Registered: Callable[..., Any]](
     name: str,
     *,
     dims: Sequence[int] = (1,),
@@ -72,7 +71,9 @@ def register_model(
     return register
 
 
-def register_dataset(name: str) -> Callable[[Registered], Registered]:
+def register_dataset[Registered: Callable[..., Any]](
+    name: str,
+) -> Callable[[Registered], Registered]:
     """Make a function that returns a `bench.Simulation` available as the task `name`."""
     _check_name("dataset", name, DATASETS)
 

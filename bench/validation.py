@@ -1,16 +1,16 @@
 """Check a table of settings against its schema, and name the first fault in one line."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from bench.errors import BadInput, nearest
 
-Schema = TypeVar("Schema", bound=BaseModel)
 
-
-def validate(schema: type[Schema], values: Mapping[str, Any], *, prefix: str = "") -> Schema:
+def validate[Schema: BaseModel](
+    schema: type[Schema], values: Mapping[str, Any], *, prefix: str = ""
+) -> Schema:
     """`prefix` is the table's place among the settings, such as "models.fno."."""
     for key, value in values.items():
         field = schema.model_fields.get(key)

@@ -21,7 +21,7 @@ jobs:
       - uses: actions/checkout@v4
         with: { path: base, ref: "${{ github.event.pull_request.base.sha }}" }
       - uses: actions/setup-python@v5
-        with: { python-version: "3.12" }
+        with: { python-version: "3.14" }
       - run: pip install "$BENCH"
       - run: $RUN --plugin base/my_model.py --out runs/base
       - run: $RUN --plugin new/my_model.py --out runs/new

@@ -10,15 +10,13 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from bench.errors import WorkFailed, describe
 from bench.plugins import Additions
 from bench.store.files import cache_folder
-
-Result = TypeVar("Result")
 
 ENVIRONMENT = {
     # One thread makes results independent of how many jobs run at once, and is faster than
@@ -52,7 +50,7 @@ class Worker:
             env=variables() | ({} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu}),
         )
 
-    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    def submit[Result](self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         self.steps_done()
         self._steps = 0
         future: Future[Result] = Future()
@@ -64,7 +62,7 @@ class Worker:
             future.set_exception(error)
         return future
 
-    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def call[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         try:
             result: Result = self.submit(_described, function, *arguments).result()
         except BrokenProcessPool:
@@ -109,7 +107,7 @@ def report_progress(steps: int) -> None:
         _parent.send(steps)
 
 
-def _described(function: Callable[..., Result], *arguments: Any) -> Result:
+def _described[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     try:
         return function(*arguments)
     except Exception as error:

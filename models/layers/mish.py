@@ -12,7 +12,7 @@ class Mish(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not x.is_cpu:
             return nn.functional.mish(x)
-        result: Tensor = _SigmoidMish.apply(x)  # type: ignore[no-untyped-call]
+        result: Tensor = _SigmoidMish.apply(x)
         return result
 
 

@@ -24,7 +24,7 @@ def product(left: Tensor, right: Tensor) -> Tensor:
         return product(left.squeeze(0), right.squeeze(0))[None]
     if not _suits_onednn(left, right):
         return left @ right
-    result: Tensor = _Product.apply(left, right, None)  # type: ignore[no-untyped-call]
+    result: Tensor = _Product.apply(left, right, None)
     return result
 
 
@@ -33,7 +33,7 @@ def add_product(field: Tensor, left: Tensor, right: Tensor) -> Tensor:
     # Changed through an ordinary view, the field would be copied twice in the backward pass.
     rows: Tensor = torch.ops.aten._unsafe_view(field, (len(field), -1))
     if _suits_onednn(left, right):
-        rows = _Product.apply(left, right, rows)  # type: ignore[no-untyped-call]
+        rows = _Product.apply(left, right, rows)
     else:
         rows.addmm_(left.to(rows.dtype), right.to(rows.dtype))
     return rows.view(field.shape)

@@ -59,7 +59,7 @@ def selective_scan(rates: Tensor, *inputs: Tensor) -> Tensor:
 
     `rates` are (state, inner). The inputs are step, drive, B and C, each (t, channel, sequence).
     """
-    y: Tensor = _Scan.apply(rates, *(each.to(rates.dtype) for each in inputs))  # type: ignore[no-untyped-call]
+    y: Tensor = _Scan.apply(rates, *(each.to(rates.dtype) for each in inputs))
     return y
 
 

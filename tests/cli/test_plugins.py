@@ -5,6 +5,7 @@ import pytest
 
 import bench
 from bench.cli import main
+from bench.object_fingerprint import object_fingerprint
 from bench.plugins import load_plugins
 from tests.helpers import errors, plan_of
 
@@ -111,3 +112,14 @@ def test_a_model_with_no_file_runs_repeats_and_follows_its_globals(python):
     assert first.returncode == changed.returncode == 0, first.stderr
     assert first.stdout == again.stdout != changed.stdout
     assert (again.stderr, "my_model on heat_1d" in changed.stderr) == ("", True)
+
+
+def test_an_annotated_class_has_one_fingerprint_wherever_it_is_typed():
+    def fingerprint(source):
+        cell = {"__name__": "__main__"}
+        exec(source, cell)
+        return object_fingerprint(cell["Model"])
+
+    source = "class Model:\n    width: int = 32\n"
+    assert fingerprint("\n\n" + source) == fingerprint(source)
+    assert fingerprint(source.replace("32", "64")) != fingerprint(source)
