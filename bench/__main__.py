@@ -18,7 +18,4 @@ if __name__ == "__main__":
     # Plans, records and figures are many small objects, few of which are garbage.
     gc.set_threshold(200_000, 100)
     signal.signal(signal.SIGTERM, _terminate)
-    status = main()
-    # Nor need the interpreter search them for garbage on its way out.
-    gc.freeze()
-    sys.exit(status)
+    sys.exit(main())

@@ -36,7 +36,7 @@ def one_call(job: TrainJob) -> TrainJob:
     return job.model_copy(update={"lessons": (lesson.model_copy(update={"task": task}),)})
 
 
-def time_model(job: TrainJob, seconds: float) -> Timing:
+def time_model(job: TrainJob, seconds: float, *, whole_cycles: bool = True) -> Timing:
     """Time the job's model on its first task, with all weights training, for about `seconds`."""
     task, settings = one_call(job).lessons[0].task, job.optimisation
     problem = task.problem
@@ -56,7 +56,7 @@ def time_model(job: TrainJob, seconds: float) -> Timing:
         descent = Descent([p for p in predictor.train().parameters() if p.requires_grad], settings)
         descent.warm_up(predictor, batch)
         # SOAP has one dear step in every so many.
-        cycle = BASIS_EVERY if settings.optimizer == "soap" else 1
+        cycle = BASIS_EVERY if settings.optimizer == "soap" and whole_cycles else 1
         step = _typical(lambda: descent.step([(predictor, batch)]), cycle, seconds, job.device)
     return Timing(
         model=job.model.name,

@@ -17,7 +17,8 @@ START_AND_REPORT_SECONDS = 15
 # To open its data, build its model and save.
 JOB_SECONDS = 0.05
 PROBE_FRAMES = 4
-LARGE_MODEL_SECONDS = 0.01
+SHORT_STEP_SECONDS = 0.2
+LONG_STEP_SECONDS = 3
 FORECASTS_PER_STEP = 3
 
 
@@ -56,14 +57,15 @@ def estimate(backlog: Backlog, workers: int) -> Estimate:
 
 
 def _probe(job: TrainJob) -> Timing:
-    """Whole steps of a large model would take minutes, so its cost is scaled up from one sample."""
+    """Time whole steps or, if that could take minutes, scale up from one sample. That errs high."""
     lesson = job.lessons[0].model_copy(
         update={"train": job.lessons[0].train.model_copy(update={"samples": 1})}
     )
     one = time_model(job.model_copy(update={"lessons": (lesson,), "optimisation": None}), 0)
-    if job.optimisation is None or one.inference_seconds < LARGE_MODEL_SECONDS:
-        return time_model(job, PROBE_SECONDS)
-    step = FORECASTS_PER_STEP * job.optimisation.batch_size * one.inference_seconds
+    batch_size = job.optimisation.batch_size if job.optimisation else 0
+    step = FORECASTS_PER_STEP * batch_size * one.inference_seconds
+    if step < LONG_STEP_SECONDS:
+        return time_model(job, PROBE_SECONDS, whole_cycles=step < SHORT_STEP_SECONDS)
     return replace(one, train_step_seconds=step)
 
 
