@@ -102,8 +102,10 @@ def test_odd_non_square_grids_with_constant_channels(name, dims, periodic):
 
 
 @pytest.mark.parametrize(("name", "dims"), [pair for pair in LEARNED if pair[1] < 3])
-def test_a_training_step_leaves_no_tensor_behind_on_the_cpu(name, dims):
-    # The meta device refuses to mix with the CPU, as a GPU would.
+def test_a_training_step_leaves_no_tensor_behind_on_the_cpu(name, dims, monkeypatch):
+    # The meta device refuses to mix with the CPU, as a GPU would. It has no values for SOAP to send
+    # to the host's solver, so that round trip is left to the tests on CUDA.
+    monkeypatch.setattr("bench.training.soap._eigenbases", lambda covariances: covariances)
     plan = plan_of(models=name, methods="scratch", tasks=TASKS[dims])
     job = next(iter(plan.jobs.values()))
     task = job.lessons[0].task
