@@ -9,10 +9,14 @@ from hypothesis import settings
 import bench
 import bench.plugins
 from bench.registry import DATASETS, MODELS
+from bench.reporting.figures import canvas
+from bench.store.files import write_bytes
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+
+RENDERED = {}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -29,6 +33,30 @@ def _clean_slate():
         registry.clear()
         registry.update(before)
     bench.plugins._PLUGINS.clear()
+
+
+@pytest.fixture(autouse=True)
+def _each_kind_of_figure_rendered_once(request, monkeypatch):
+    """Rendering is most of a smoke run. Every figure is built, but a repeat gets the first's files.
+
+    The `smoke` run, the tests of reporting, and commands in their own process render them all.
+    """
+    if request.path.parent.name == "reporting":
+        return
+    render = canvas.save
+
+    def save(draw, paths):
+        figure = draw()
+        suffixes = tuple(path.suffix for path in paths)
+        kind = getattr(draw, "function", None), len(figure.axes), suffixes
+        if kind[0] is None or kind not in RENDERED:
+            render(draw, paths)
+            RENDERED[kind] = [path.read_bytes() for path in paths]
+            return
+        for path, contents in zip(paths, RENDERED[kind], strict=True):
+            write_bytes(path, contents)
+
+    monkeypatch.setattr(canvas, "save", save)
 
 
 @pytest.fixture

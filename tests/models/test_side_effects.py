@@ -18,6 +18,7 @@ sys.addaudithook(refuse_the_network)
 import bench
 assert "torch" not in sys.modules
 import torch
+import sympy  # torch imports it when it likes, and it adds a filter for its own warnings
 
 def state():
     defaults = torch.get_default_device(), torch.get_default_dtype(), torch.get_num_threads()
