@@ -21,7 +21,10 @@ RENDERED = {}
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
-    os.environ["BENCH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """The processes of one pytest-xdist run share theirs."""
+    folder = tmp_path_factory.getbasetemp()
+    shared = "PYTEST_XDIST_WORKER" in os.environ
+    os.environ["BENCH_CACHE"] = str((folder.parent if shared else folder) / "shared_cache")
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +36,14 @@ def _clean_slate():
         registry.clear()
         registry.update(before)
     bench.plugins._PLUGINS.clear()
+
+
+@pytest.fixture(autouse=True)
+def _one_core_for_each_test_process(request, monkeypatch):
+    """A second worker would only import torch again. Tests of parallel work keep both cores."""
+    parallel = request.path.stem in ("test_accidents", "test_resources", "test_plugins")
+    if "PYTEST_XDIST_WORKER" in os.environ and not parallel:
+        monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
 
 @pytest.fixture(autouse=True)
