@@ -20,7 +20,7 @@ RENDERED = {}
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _private_cache(tmp_path_factory):
+def _temporary_cache(tmp_path_factory):
     """The processes of one pytest-xdist run share theirs."""
     folder = tmp_path_factory.getbasetemp()
     shared = "PYTEST_XDIST_WORKER" in os.environ
@@ -77,7 +77,7 @@ def empty_cache(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def smoke(tmp_path_factory, _private_cache):
+def smoke(tmp_path_factory, _temporary_cache):
     """The default comparison at the smoke profile."""
     out = tmp_path_factory.mktemp("smoke")
     return bench.run("sequential_1d", profile="smoke", device="cpu", jobs=2, out=out)

@@ -12,7 +12,7 @@ from bench.errors import BadInput, require
 from bench.plan.plan import Environment
 from bench.settings import Precision
 
-LIBRARIES = ("torch", "numpy", "pytorch_wavelets", "PyWavelets", "neuraloperator", "deepxde")
+LIBRARIES = ("numpy", "pytorch_wavelets", "PyWavelets", "neuraloperator", "deepxde")
 
 
 def describe_environment(device: str, precision: str = "float32") -> Environment:
@@ -25,7 +25,9 @@ def describe_environment(device: str, precision: str = "float32") -> Environment
         device="cuda" if cuda else "cpu",
         hardware=torch.cuda.get_device_name() if cuda else _processor(),
         precision=cast(Precision, precision),
-        libraries={name: importlib.metadata.version(name) for name in LIBRARIES},
+        # Only torch's own version names its build.
+        libraries={"torch": str(torch.__version__)}
+        | {name: importlib.metadata.version(name) for name in LIBRARIES},
     )
 
 

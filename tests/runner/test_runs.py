@@ -32,8 +32,7 @@ def test_a_run_folder_is_complete(smoke):
         assert (smoke.folder / "figures" / name).stat().st_size
     recorded = json.loads((smoke.folder / "run.json").read_text())
     assert recorded["format_version"] == 3
-    libraries = recorded["origins"][0]["environment"]["libraries"]
-    assert libraries["torch"].partition("+")[0] == torch.__version__.partition("+")[0]
+    assert recorded["origins"][0]["environment"]["libraries"]["torch"] == torch.__version__
 
 
 def test_a_killed_run_resumed_on_one_worker_equals_an_unbroken_one_on_two(

@@ -64,7 +64,8 @@ def panels(
 
 def looks(entrants: Sequence[Entrant], **changes: Any) -> dict[Entrant, dict[str, Any]]:
     """Learned rows have colours, and yardsticks are grey and dotted."""
-    colours, styles = sns.color_palette("tab10"), dict[Entrant, dict[str, Any]]()
+    colours = [colour for colour in sns.color_palette("tab10") if len(set(colour)) > 1]
+    styles: dict[Entrant, dict[str, Any]] = {}
     shown = [entrant for entrant in entrants if not entrant.not_applicable]
     for number, entrant in enumerate(entrant for entrant in shown if not entrant.yardstick):
         lap, colour = divmod(number, len(colours))
